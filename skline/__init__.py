@@ -1,0 +1,1 @@
+"""Embed and cluster the edges of a network."""

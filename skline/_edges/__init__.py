@@ -1,0 +1,1 @@
+"""Coded edges, and the one interface through which a fit reaches them."""

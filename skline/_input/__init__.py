@@ -1,0 +1,1 @@
+"""Tables, files and graph objects, read into plain columns."""

@@ -1,0 +1,1 @@
+"""Random graphs and formulas with a planted answer."""
