@@ -1,0 +1,165 @@
+"""Give each vertex id a code from 0, in an order that the rows do not affect."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skline._input.table import Coded, Column
+
+
+def distinct(column: Column) -> pd.Index:
+    """Return the ids that occur in a column."""
+    if isinstance(column, Coded):
+        return column.values[_occurs(column.codes, len(column.values))]
+    if len(column) and column.min() >= 0 and (top := column.max()) < 2 * len(column):
+        return pd.Index(np.flatnonzero(_occurs(column, int(top) + 1)))
+    return pd.Index(pd.unique(column), dtype=np.int64)
+
+
+def _occurs(codes: np.ndarray, size: int) -> np.ndarray:
+    seen = np.zeros(size, bool)
+    seen[codes] = True
+    return seen
+
+
+def union(first: pd.Index, second: pd.Index) -> pd.Index:
+    """Join two sets of ids, never through floats."""
+    if not len(first) or not len(second):
+        return first if len(first) else second
+    if first.dtype != second.dtype:
+        first, second = first.astype(object), second.astype(object)
+    return first.append(second).unique()
+
+
+def _ordered(ids: pd.Index) -> pd.Index:
+    if ids.inferred_type in ("integer", "string"):
+        return ids.infer_objects().sort_values()
+    mixed = sorted(
+        ids, key=lambda v: (type(v).__name__, v if type(v) is int else str(v))
+    )
+    return pd.Index(mixed, dtype=object, tupleize_cols=False)
+
+
+def _respelt(ids: pd.Index, known: pd.Index) -> list:
+    """Return the ids that match known ones only as text, being of the other type."""
+    kinds = (ids.inferred_type, known.inferred_type)
+    if sorted(kinds) != ["integer", "string"]:
+        return []
+
+    def spelt(some: pd.Index) -> pd.Index:
+        return some.astype(str).str.strip().str.removesuffix(".0")
+
+    return list(ids[spelt(ids).isin(spelt(known))])
+
+
+class Ids:
+    """One set of ids in sorted order, whose positions are their codes."""
+
+    def __init__(self, ids: pd.Index) -> None:
+        self.index = _ordered(ids)
+
+    def __getstate__(self) -> dict:
+        return {"index": self.index}
+
+    @cached_property
+    def _table(self) -> np.ndarray | None:
+        """A direct look-up for small integers, ending in -1 for all larger ones."""
+        ids = self.index
+        if ids.dtype != np.int64 or ids[0] < 0 or ids[-1] > 8 * len(ids) + 1000:
+            return None
+        table = np.full(ids[-1] + 2, -1, np.int32)
+        table[ids] = np.arange(len(ids))
+        return table
+
+    def code(self, column: Column) -> np.ndarray:
+        """Return each row's code, or -1 for an id that is not in the set."""
+        if isinstance(column, Coded):
+            return self._find(column.values).take(column.codes)
+        if self._table is not None and column.min(initial=0) >= 0:
+            return self._table.take(column, mode="clip")
+        return self._find(pd.Index(column))
+
+    def _find(self, ids: pd.Index) -> np.ndarray:
+        if ids.dtype != self.index.dtype and ids.dtype.kind != "i":
+            same = ids.inferred_type == self.index.inferred_type == "string"
+            ids = ids.astype(self.index.dtype if same else object)
+        return self.index.get_indexer(ids).astype(np.int32)
+
+    def code_new(self, column: Column, name: Any) -> np.ndarray:
+        """Code a column of new rows, refusing ids that have changed type."""
+        codes = self.code(column)
+        if codes.max(initial=-1) < 0 and (
+            bad := _respelt(distinct(column), self.index)
+        ):
+            raise ValueError(
+                f"No id in column {name!r} is recognised, because their type differs: "
+                f"it holds {bad[0]!r}, but the known ids are "
+                f"{self.index.inferred_type}s. Convert the column with astype."
+            )
+        return codes
+
+
+class Vertices:
+    """The vertices of a graph: one set of ids, or one for each end if bipartite."""
+
+    def __init__(
+        self, sources: pd.Index, targets: pd.Index, names: tuple, bipartite: bool
+    ) -> None:
+        self.bipartite = bipartite
+        if bipartite:
+            self.ends = Ids(sources), Ids(targets)
+            return
+        if len(clash := _respelt(sources, targets)) > 1:
+            raise ValueError(
+                f"Column {names[0]!r} holds {sources.inferred_type}s and column "
+                f"{names[1]!r} holds {targets.inferred_type}s, so an id such as "
+                f"{clash[0]!r} would be two different vertices. Give both columns one "
+                "type with astype or, if they are different things, pass bipartite=True."
+            )
+        both = Ids(union(sources, targets))
+        self.ends = both, both
+
+    def __len__(self) -> int:
+        return len(self.ends[0].index) + self.bipartite * len(self.ends[1].index)
+
+    @property
+    def index(self) -> pd.Index:
+        """The ids in order of code; (end, id) pairs if the graph is bipartite."""
+        first, second = (end.index for end in self.ends)
+        if not self.bipartite:
+            return first.rename("vertex")
+        ids = union(first, second)
+        ends = np.repeat([0, 1], [len(first), len(second)])
+        places = np.concatenate([ids.get_indexer(first), ids.get_indexer(second)])
+        return pd.MultiIndex(
+            [["source", "target"], ids], [ends, places], names=["end", "vertex"]
+        )
+
+    def code(self, column: Column, end: int, name: Any) -> np.ndarray:
+        """Code the sources (end 0) or targets (end 1), with -1 for the unseen."""
+        codes = self.ends[end].code_new(column, name)
+        if end and self.bipartite:
+            codes = np.where(codes < 0, codes, codes + len(self.ends[0].index))
+        return codes
+
+    def look_up(self, labels: Any, argument: str) -> np.ndarray:
+        """Return each vertex's label from a mapping or Series, as codes from 0."""
+        if not isinstance(labels, pd.Series):
+            keys = pd.Index(list(labels), dtype=object, tupleize_cols=False)
+            labels = pd.Series(list(labels.values()), index=keys)
+        if not labels.index.is_unique:
+            twice = labels.index[labels.index.duplicated()].tolist()[0]
+            raise ValueError(f"{argument} lists vertex {twice!r} twice. Keep one.")
+        index = self.index
+        keys = labels.index.to_flat_index()
+        places = keys.get_indexer(index.to_flat_index())
+        absent = np.append(labels.isna().to_numpy(), True)[places]
+        if absent.any():
+            raise ValueError(
+                f"{argument} gives no block to vertex {index[absent].tolist()[0]!r} "
+                f"({absent.sum()} of {len(index)} vertices have none). It must map "
+                "every id in X, with the same type, to a block."
+            )
+        return pd.factorize(labels.iloc[places], sort=True)[0]
