@@ -80,6 +80,15 @@ def _blank_comments(text: str) -> str:
     return top[1:] + text[end:]
 
 
+def _is_bare_comment(cells: list[str], last: list[str]) -> bool:
+    """Tell ``#a remark`` from a header or an edge that starts with the same sign."""
+    if not cells[0].startswith(("#", "%")):
+        return False
+    if len(cells) != len(last) or len(cells) < 2:
+        return not plain_ends(cells)
+    return cells[0].endswith(":")  # As in "#Nodes: 34".
+
+
 def _find_sep(head: str) -> str:
     splits = {sep: [row for _, row in _rows(head, sep)] for sep in "\t;,| "}
     scores = {}
@@ -140,8 +149,10 @@ def _is_header(rows: list[Row], text: str, sep: str) -> bool | None:
             edge |= _shape(cell) in shapes
             header |= _shape(cell) not in shapes
     # pandas writes 0, 1, ... above columns that have no names.
-    if first != [str(i) for i in range(len(first))]:
-        edge |= any(map(is_number, first[:2])) or (not below and not header)
+    if first != [str(i) for i in range(len(first))] or not below:
+        if all(map(is_number, first[:2])):
+            return False
+        edge |= any(map(is_number, first[:2])) or not (below or header)
     if (edge and not header) or _recurs(first, text, sep):
         return False
     return True if header and not edge else None
@@ -191,13 +202,18 @@ def _commented_names(above: str, sep: str, width: int) -> list[str] | None:
 
 def _check_widths(rows: list[Row], names: list[str] | None, sep: str) -> None:
     """Allow rows to end early only under a header, which says what they lack."""
-    usual = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     width = len(names) if names else usual
     split = "spaces" if sep == " " else repr(sep)
     if width < 2:
         raise ValueError(
             f"An edge needs two columns, but line {rows[0][0]} has one when split at "
             f"{split}: {rows[0][1][0][:60]!r}. Pass sep= with the file's separator."
+        )
+    if names and sep == " " and all(len(cells) < width for _, cells in rows):
+        raise ValueError(
+            f"{names[:6]} has more words than the rows have fields. Pass "
+            f"skiprows={rows[0][0] - 1} to leave it out."
         )
     for line, cells in rows:
         if _width(cells) > width or (not names and len(cells) < width):
@@ -225,13 +241,7 @@ def find_layout(
     sep = sep or _find_sep(re.sub(r"(?m)^[#%].*\n", "", head) or head)
     rows = list(islice(_rows(text, sep), SAMPLE))
 
-    # "#title" is a comment, and "#source" a name, but "#tag" may be a vertex.
-    while len(rows) > 1 and rows[0][1][0].startswith(("#", "%")):
-        cells = rows[0][1]
-        if len(cells) == len(rows[-1][1]) and not is_number(rows[-1][1][0]):
-            break
-        if len(cells) == len(rows[-1][1]) and (cells[0] == "#" or header):
-            break
+    while rows and _is_bare_comment(rows[0][1], rows[-1][1]):
         del rows[0]
     if not rows:
         raise ValueError("The file holds no edges.")

@@ -15,6 +15,7 @@ _TARGET = "target|tgt|trg|destination|dest|dst|receiver|recipient"
 _VERTEX = "node|vertex|v|id|name|user|person|actor|author|gene|protein|interactor"
 _UNNAMED = re.compile(r"|unnamed: ?\d+(\.\d+)?|\.\.\.1", re.IGNORECASE)
 _COUNTER = re.compile(r"#|x|n[or]\.?|(edge|row)?[ _]?(id|index|number|nr)?", re.I)
+_WHOLE = r"-?\d*(\.0*)?|\d\.\d+[eE]\+\d+|\d{1,3}(,\d{3})+"
 _SETTLE = "Pass source= and target=, as names or as positions from 0."
 
 
@@ -83,7 +84,7 @@ def _all(pattern: str, cells: list[str]) -> bool:
 
 
 def _has_fractions(cells: list[str]) -> bool:
-    return _all(r"[-+\d.,eE]*", cells) and not _all(r"-?\d*(\.0*)?", cells)
+    return _all(r"[-+\d.,eE]*", cells) and not _all(_WHOLE, cells)
 
 
 def _is_matrix(names: list[str] | None, columns: list[list[str]]) -> bool:
@@ -127,7 +128,14 @@ def _check_first_two(names: list[str] | None, columns: list[list[str]]) -> None:
             "The first column counts the rows, so it could hold row numbers or "
             f"vertices. {_SETTLE}"
         )
-    if _overlap(columns[0], columns[1]) == 0 and _overlap(*columns[1:3]) > 0.25:
+    disjoint = _overlap(columns[0], columns[1]) == 0
+    named = not _all(r"\d*", columns[2]) and _overlap(columns[0], columns[2]) > 0.25
+    if _all(r"<?[-=]+>?", columns[1]) or (disjoint and named):
+        raise ValueError(
+            f"The second column, which starts with {columns[1][0]!r}, could name a "
+            f"relation between the first and the third. {_SETTLE}"
+        )
+    if disjoint and _overlap(*columns[1:3]) > 0.25:
         doubt = (
             "The first two columns share no id, but the second and third do, as when "
             "a time comes first."

@@ -8,7 +8,11 @@ from collections.abc import Collection
 import pandas as pd
 
 from skline._input.dialects import Layout
-from skline._input.file_values import NUMBER, has_padded_integers
+from skline._input.file_values import NUMBER, has_padded_integers, is_number
+
+
+def _could_convert(cell: str) -> bool:
+    return cell.lower() in ("", "true", "false") or is_number(cell)
 
 
 def _read(data: bytes, layout: Layout, text: set[int], missing: dict) -> pd.DataFrame:
@@ -67,9 +71,14 @@ def read_table(
         text.update(ends)
 
     every = set(range(len(layout.columns)))
-    table = _read(data, layout, text, dict.fromkeys(every - text - {*ends}, missing))
+    # pandas 3 builds text far faster when it is not asked to, so ask only where
+    # the first cells could pass for numbers, and check what comes back.
+    forced = {i for i in text if all(map(_could_convert, layout.columns[i]))}
+    table = _read(data, layout, forced, dict.fromkeys(every - text - {*ends}, missing))
     kinds = {i: "i" if i in ends else "iuf" for i in every - text}
-    if any(table[i].dtype.kind not in kind for i, kind in kinds.items()):
+    if any(table[i].dtype.kind not in kind for i, kind in kinds.items()) or any(
+        pd.api.types.infer_dtype(table[i]) != "string" for i in text
+    ):
         text = every
         table = _read(data, layout, text, {})
 

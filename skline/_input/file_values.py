@@ -14,7 +14,9 @@ MISSING = frozenset(
     ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
 )
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
+_DECIMAL = re.compile(
+    r"-?(\d+|[1-9]\d{0,2}([, \u202f]\d{3})+)(\.\d*)?([eE][-+]?\d\d?)?"
+)
 _GROUPING = {".": ", '’\u202f", ",": ". '’\u202f"}
 NUMBER = {
     mark: re.compile(
@@ -54,24 +56,31 @@ def _fit_int64(numbers: list[int]) -> bool:
 
 
 def _whole(cell: str) -> int | None:
-    """Give the integer that ``12``, ``12.0`` or ``1.2e1`` stands for."""
-    if _DECIMAL.fullmatch(cell) and (value := Decimal(cell)) == int(value):
-        return int(value)
-    return None
+    """Give the integer that ``1200.0``, ``1.2e3`` or ``1,200`` stands for."""
+    if not _DECIMAL.fullmatch(cell):
+        return None
+    value = Decimal(re.sub(r"[,\s]", "", cell))
+    return int(value) if value == int(value) else None
 
 
-def _doubtful_id(ids: list[str]) -> tuple[str, str] | None:
+def _doubtful_id(ids: list[str], codes: np.ndarray) -> tuple[str, str] | None:
     """Find an id that a program or a spreadsheet seems to have damaged, and say why."""
+    # Hashtags would be at both ends, or at one end of most edges.
+    marked = np.array([cell[0] in "#%" for cell in ids])[codes]
+    shares = marked.reshape(2, -1).mean(axis=1)
+    if shares.min() == 0 < shares.max() <= 0.5:
+        cell = ids[codes[marked.argmax()]]
+        return cell, "could be a comment or a spreadsheet error among integer ids"
     odd = [cell for cell in ids if not _INTEGER.fullmatch(cell)]
-    if odd and len(odd) < len(ids) and all(cell[0] in "#%" for cell in odd):
-        return odd[0], "could be a comment or a spreadsheet error among integer ids"
     if any(_whole(cell) is None for cell in odd):
         return None
     seen = {cell: cell for cell in set(ids).difference(odd)}
     for cell in odd:
         if re.fullmatch(r"\d\.\d{1,5}E\+[1-9]\d", cell):
             return cell, "looks like a long id that a spreadsheet has rounded"
-        if "." in cell and (other := seen.setdefault(str(_whole(cell)), cell)) != cell:
+        if cell.isascii() and cell.lstrip("-").isalnum():
+            continue  # 007 and 1e3 are codes, and differ from 7 and 1000.
+        if (other := seen.setdefault(str(_whole(cell)), cell)) != cell:
             return cell, f"is also written {other!r} (ids='integer' makes them one)"
     return None
 
@@ -103,7 +112,7 @@ def read_ids(
             numbers.append(number)
     elif all(map(_INTEGER.fullmatch, cells)):
         numbers = list(map(int, cells))
-    elif doubt := _doubtful_id(cells):
+    elif doubt := _doubtful_id(cells, codes):
         raise ValueError(
             f"{where(doubt[0])} {doubt[1]}. Pass ids='text' to keep the ids as written."
         )

@@ -86,6 +86,18 @@ def _check_rows(table: pd.DataFrame, layout: Layout, ends: tuple[int, int]) -> N
             )
 
 
+def _check_units(layout: Layout, ends: tuple[int, int]) -> None:
+    """Stop at a second header row, such as one of units, above integer ids."""
+    first = {layout.columns[i][0] for i in ends}
+    below = [cell for i in ends for cell in layout.columns[i][1:]]
+    words = not any(re.search(r"\d", cell) or cell in MISSING for cell in first)
+    if layout.names and words and len(below) > 4 and all(map(str.isdigit, below)):
+        raise ValueError(
+            f"The words on {layout.locate(0)}, above integer ids, could be units or a "
+            "second header. Remove that line, or pass ids='text' if it is an edge."
+        )
+
+
 def _check_total(table: pd.DataFrame, layout: Layout) -> None:
     last = table[0].iloc[-1]
     if _TOTAL.fullmatch(str(last)) and not table.iloc[:-1].isin([last]).any(axis=None):
@@ -250,6 +262,8 @@ def read_edges(
         unparsed |= set(range(width)).difference(ends)
     table = read_table(layout, ends, unparsed, MISSING | gaps)
     _check_rows(table, layout, ends)
+    if ids != "text":
+        _check_units(layout, ends)
     if skipfooter is None:
         _check_total(table, layout)
     if skiprows is None:

@@ -70,7 +70,7 @@ def _from_igraph(graph: Any) -> pd.DataFrame:
 
 def _name_layers(graph: Any) -> dict:
     """Name the column of each matrix."""
-    if isinstance(graph, Mapping):
+    if isinstance(graph, Mapping) and not sparse.issparse(graph):  # DOK is a dict.
         return dict(graph)
     if isinstance(graph, list | tuple):
         several = len(graph) > 0 and np.ndim(graph[0]) == 2
