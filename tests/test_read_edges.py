@@ -8,8 +8,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy import io, sparse
 
+from skline import read_edges
 from skline._checks import SklineWarning
-from skline._input.files import read_edges
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -69,6 +69,7 @@ FORMS = {
     "from and to": "to,from,weight\n7,5,1.5\n9,7,1234.25\n5,9,3\n",
     "pandas": ",caller,callee,weight\n0,5,7,1.5\n1,7,9,1234.25\n2,9,5,3\n",
     "pandas twice": ",Unnamed: 0,a,b,weight\n0,0,5,7,1.5\n1,1,7,9,1234.25\n2,2,9,5,3\n",
+    "row numbers last": "source,target,weight,\n5,7,1.5,1\n7,9,1234.25,2\n9,5,3,3\n",
     "write.csv": '"","a","b","weight"\n"2",5,7,1.5\n"8",7,9,1234.25\n"3",9,5,3\n',
     "write.table": '"a" "b" "weight"\n"1" 5 7 1.5\n"2" 7 9 1234.25\n"3" 9 5 3\n',
     "savetxt": "# source,target,weight\n" + BODY,
@@ -104,9 +105,9 @@ def test_one_odd_id_keeps_both_columns_as_written(read, above, odd):
     assert edges["weight"].dtype == np.int64
 
 
-def test_ids_stay_text_where_pandas_reads_a_later_chunk_as_numbers(read):
-    edges = read("source,target\na1,b1\n" + "007,1\n" * 300_000)
-    assert set(pairs(edges)) == {("a1", "b1"), ("007", "1")}
+def test_an_extra_field_is_caught_at_the_start_of_a_pandas_chunk(read):
+    with pytest.raises(ValueError, match="too many fields"):
+        read("source,target,weight\n" + "1,2,3\n" * 2**18 + "1,2,0,5\n")
 
 
 @pytest.mark.parametrize("beside", ["0.5", "", "007"])
@@ -124,6 +125,7 @@ def test_ids_that_differ_invisibly_are_one(read):
     ("content", "first"),
     [
         ("0,1\n1,2\n", (0, 1)),
+        ("1\t2\n2\t3\t\n", (1, 2)),
         ("0 1\n", (0, 1)),
         ("0 1 1\n1 2 2\n2 3 3\n", (0, 1)),
         ("1;2;0,5\n2;3;1,5\n", (1, 2)),
@@ -174,6 +176,7 @@ DOUBTS = [
     (LONG + "1,2,K\n", "'K' on line 1502", {"text": ["weight"]}, [1, 2, "K"]),
     ("from,to\n1,2.0\n2,3.0\n", "ids='integer'", {"ids": "integer"}, [2, 3]),
     ('from,to\n1300,2\n2,"1,300"\n', "ids='integer'", {"ids": "integer"}, [2, 1300]),
+    ("1.0e+00 2.0\n2.0 3.0\n", "saved as a float", {"ids": "integer"}, [2, 3]),
     ("1,2\n2,1.2E+18\n", "rounded", {"ids": "text"}, ["2", "1.2E+18"]),
     ("1,2\n#2,3\n", "comment", {"ids": "text"}, ["#2", "3"]),
     ("from,to\nid,id\n1,2\n2,3\n3,1\n", "units", {"ids": "text"}, ["3", "1"]),

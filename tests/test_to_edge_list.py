@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from skline._input.graphs import to_edge_list
+from skline import to_edge_list
 
 SYMMETRIC = np.array([[4, 2, 0], [2, 0, 5], [0, 5, 0]])
 ONCE = [(0, 0, 4), (0, 1, 2), (1, 2, 5)]

@@ -203,7 +203,7 @@ def _commented_names(above: str, sep: str, width: int) -> list[str] | None:
 def _check_widths(rows: list[Row], names: list[str] | None, sep: str) -> None:
     """Allow rows to end early only under a header, which says what they lack."""
     usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
-    width = len(names) if names else usual
+    width = len(names) if names else min(usual, max(_width(c) for _, c in rows))
     split = "spaces" if sep == " " else repr(sep)
     if width < 2:
         raise ValueError(

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Collection
 
 import pandas as pd
@@ -16,26 +15,25 @@ def _could_convert(cell: str) -> bool:
 
 
 def _read(data: bytes, layout: Layout, text: set[int], missing: dict) -> pd.DataFrame:
-    with warnings.catch_warnings():
-        # A column of mixed types is read again, as text.
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        try:
-            return pd.read_csv(
-                io.BytesIO(data),
-                sep=r"\s+" if layout.sep == " " else layout.sep,
-                names=range(len(layout.columns)),
-                index_col=False,
-                dtype=dict.fromkeys(text, str),
-                keep_default_na=False,
-                na_values=missing,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            raise ValueError(
-                f"A line has too many fields, or opens a quote that is never closed "
-                f"({str(error).split('error: ')[-1].strip()}). Quote any value that "
-                "holds the separator, or leave out closing lines with skipfooter=."
-            ) from None
+    try:
+        return pd.read_csv(
+            io.BytesIO(data),
+            sep=r"\s+" if layout.sep == " " else layout.sep,
+            names=range(len(layout.columns)),
+            index_col=False,
+            dtype=dict.fromkeys(text, str),
+            keep_default_na=False,
+            na_values=missing,
+            skipinitialspace=True,
+            # In chunks, pandas 2 drops the extra fields of a line that starts one.
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        raise ValueError(
+            f"A line has too many fields, or opens a quote that is never closed "
+            f"({str(error).split('error: ')[-1].strip()}). Quote any value that "
+            "holds the separator, or leave out closing lines with skipfooter=."
+        ) from None
 
 
 def _check_quotes(table: pd.DataFrame, layout: Layout, columns: Collection) -> None:

@@ -15,7 +15,7 @@ MISSING = frozenset(
 )
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _DECIMAL = re.compile(
-    r"-?(\d+|[1-9]\d{0,2}([, \u202f]\d{3})+)(\.\d*)?([eE][-+]?\d\d?)?"
+    r"-?(\d+|[1-9]\d{0,2}([, \u202f]\d{3})+)(\.\d+)?([eE][-+]?\d\d?)?"
 )
 _GROUPING = {".": ", '’\u202f", ",": ". '’\u202f"}
 NUMBER = {
@@ -82,6 +82,8 @@ def _doubtful_id(ids: list[str], codes: np.ndarray) -> tuple[str, str] | None:
             continue  # 007 and 1e3 are codes, and differ from 7 and 1000.
         if (other := seen.setdefault(str(_whole(cell)), cell)) != cell:
             return cell, f"is also written {other!r} (ids='integer' makes them one)"
+    if all("." in cell for cell in ids):
+        return ids[0], "could be an integer saved as a float (pass ids='integer')"
     return None
 
 

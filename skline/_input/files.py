@@ -125,8 +125,11 @@ def _is_filler(column: pd.Series, layout: Layout, i: int, ends: Sequence[int]) -
     """Recognise row numbers under a blank, and what a closing separator leaves."""
     if layout.names and not is_unnamed(layout.names[i]):
         return False
-    numbers = layout.names and i < min(ends) and column.dtype.kind == "i"
-    return bool(numbers or column.isna().all())
+    if layout.names and column.dtype.kind in "if":
+        counts = column.iloc[0] in (0, 1) and (column.diff().iloc[1:] == 1).all()
+        if counts or (i < min(ends) and column.dtype.kind == "i"):
+            return True
+    return bool(column.isna().all())
 
 
 def _warn_if_bipartite(content: str, market: re.Match | None) -> None:
@@ -185,8 +188,8 @@ def read_edges(
         The decimal mark. The other mark, or a space, may group thousands.
     ids : {"auto", "text", "integer"}, default="auto"
         With ``"auto"``, ids are 64-bit integers if every id in both columns is
-        written as a plain one, and otherwise text: ``007``, ``1.0`` and ``NA`` stay as
-        they are. ``"integer"`` reads ``007`` and ``7.0`` as 7.
+        written as a plain one, and otherwise text: ``007``, ``1.10`` and ``NA`` stay
+        as they are. ``"integer"`` reads ``007`` and ``7.0`` as 7.
     text : list of str, default=()
         Other columns to keep as text, such as categories that look like numbers.
     na_values : list of str, default=()
@@ -212,7 +215,7 @@ def read_edges(
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from skline._input.files import read_edges
+    >>> from skline import read_edges
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "calls.csv")
     ...     _ = path.write_text("Source;Target;Hours\\n007;NA;1,5\\nNA;7;0,25\\n")

@@ -211,7 +211,7 @@ def to_edge_list(
 
     Examples
     --------
-    >>> from skline._input.graphs import to_edge_list
+    >>> from skline import to_edge_list
     >>> to_edge_list([[0, 2, 0], [2, 0, 5], [0, 5, 0]])
        source  target  weight
     0       0       1       2
