@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import psutil
 from sklearn.utils import check_random_state
 
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -40,6 +41,15 @@ def check_option(value: Any, name: str, options: Sequence) -> None:
     if not isinstance(value, str | bool | np.bool_) or value not in options:
         choices = " or ".join(map(repr, options))
         raise ValueError(f"{name} must be {choices}; got {value!r}.")
+
+
+def check_memory(needed: float, request: str, remedy: str) -> None:
+    """Refuse a request for more bytes than the machine has."""
+    if needed > 2**28 and needed > (total := psutil.virtual_memory().total):
+        raise ValueError(
+            f"{request} would need about {needed / 2**30:.0f} GiB of memory, and this "
+            f"machine has {total / 2**30:.0f} GiB. {remedy}"
+        )
 
 
 def make_rng(random_state: Seed) -> np.random.Generator:

@@ -234,13 +234,13 @@ def piecewise_leading_vector(
     piece: np.ndarray,
     start: np.ndarray,
     steps: int,
-    settled: float = 0.1,
+    blend: bool = False,
 ) -> np.ndarray:
     """Estimate the leading eigenvector of every block of a block-diagonal operator.
 
     The pieces run their own Lanczos recurrences side by side, so one product serves
-    them all. It stops after `steps`, or once every residual is below `settled` times
-    its gap. The answer is a rough one, fit to start an iteration.
+    them all. The answer is a rough one, fit to start an iteration. With `blend` it
+    is the start's projection on all the eigenvectors that stand out from the bulk.
     """
     k = int(piece.max()) + 1
 
@@ -267,6 +267,14 @@ def piecewise_leading_vector(
         if step >= 3 or step == steps - 1:
             values, ritz = np.linalg.eigh(banded[:, : step + 1, : step + 1])
             gap = values[:, -1] - values[:, -min(2, step + 1)]
-            if (length * np.abs(ritz[:, -1, -1]) <= settled * gap).all():
+            if (length * np.abs(ritz[:, -1, -1]) <= 0.15 * gap).all():
                 break
-    return np.sum([spread(ritz[:, i, -1]) * b for i, b in enumerate(basis)], axis=0)
+    mixture = ritz[:, :, -1]
+    if blend:
+        # The bulk of a Gram matrix without its diagonal ends by 3 standard deviations.
+        chosen = values > 3.5 * banded[:, 1, :1]
+        chosen[:, -1] = True
+        mixture = np.einsum(
+            "pij,pj->pi", ritz, chosen * ritz[:, 0] * values.clip(1e-30)
+        )
+    return sum(spread(mixture[:, i]) * b for i, b in enumerate(basis))  # type: ignore[return-value]

@@ -5,6 +5,7 @@ two, 2i for its outgoing edges and 2i + 1 for its incoming ones, so the matrix i
 symmetric either way.
 """
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,6 +79,12 @@ class Graph:
         slabs = rows.parts.shuffle(_split, _join, len(bounds) - 1, *plan)
         return cls(slabs.local() if size <= SMALL else slabs, n, sides, size)
 
+    def without_means(self) -> "Graph":
+        """Let go of the covariates' statistics, but keep what has been computed."""
+        graph = copy.copy(self)
+        object.__setattr__(graph, "slabs", self.slabs.map(_without_means))
+        return graph
+
     def per_port(self, function: Callable, *args: object) -> np.ndarray:
         """Join the slabs' results for their own rows."""
         return np.concatenate(self.slabs.gather(function, *args))
@@ -85,6 +92,12 @@ class Graph:
     def product(self, x: np.ndarray) -> np.ndarray:
         """Return the adjacency matrix times an array of shape (ports, b)."""
         return self.per_port(_product, np.ascontiguousarray(x.T))
+
+    def signless(self, x: np.ndarray) -> np.ndarray:
+        """Return (A + D)x, which is BBᵀx for the incidence matrix B."""
+        result = self.product(x)
+        result += self.degrees[:, None] * x
+        return result
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -172,12 +185,10 @@ def _count_ends(chunk: Chunk, n: int) -> np.ndarray:
 def _split(
     chunk: Chunk, bounds: np.ndarray, directed: bool, encoder: Encoder | None
 ) -> list[Entries]:
-    if chunk.w is not None and not chunk.w.all():
-        chunk = chunk[chunk.w > 0]
     count, bits = len(bounds) - 1, int(bounds[-1]).bit_length()
     owner = np.arange(count, dtype=np.min_scalar_type(count)).repeat(np.diff(bounds))
     pieces = []
-    for batch in chunk.batches():
+    for batch in chunk.nonzero().batches():
         values = None if encoder is None else encoder.encode(batch)
         u, v = ports(batch, directed)
         for row, column in ((u, v), (v, u)):
@@ -235,6 +246,10 @@ def row_sums(matrix: sp.csr_array, values: np.ndarray) -> np.ndarray:
     filled = np.flatnonzero(np.diff(matrix.indptr))
     sums[filled] = np.add.reduceat(values, matrix.indptr[filled], dtype=values.dtype)
     return sums
+
+
+def _without_means(slab: Slab) -> Slab:
+    return slab._replace(means=None)
 
 
 def _degrees(slab: Slab) -> np.ndarray:

@@ -43,6 +43,8 @@ class Parts:
     leaves all of them unchanged.
     """
 
+    in_memory = True
+
     def __init__(self, items: Sequence, threads: int = 1) -> None:
         self.items, self.threads = list(items), threads
 

@@ -40,6 +40,17 @@ class Chunk:
         w = None if self.w is None else self.w[rows]
         return Chunk(self.u[rows], self.v[rows], w, tuple(x[rows] for x in self.x))
 
+    @staticmethod
+    def join(pieces: list) -> "Chunk":
+        """Return the rows of several chunks, end to end."""
+        w = None if pieces[0].w is None else np.concatenate([p.w for p in pieces])
+        return Chunk(
+            np.concatenate([piece.u for piece in pieces]),
+            np.concatenate([piece.v for piece in pieces]),
+            w,
+            tuple(stack(list(x)) for x in zip(*(p.x for p in pieces), strict=True)),
+        )
+
     def cut(self, count: int) -> list["Chunk"]:
         """Return `count` nearly equal runs of rows."""
         edges = np.linspace(0, len(self), count + 1).astype(int)
@@ -48,6 +59,10 @@ class Chunk:
     def batches(self) -> list["Chunk"]:
         """Return runs of at most `BATCH` rows, and at least one run."""
         return self.cut(max(1, -(-len(self) // BATCH)))
+
+    def nonzero(self) -> "Chunk":
+        """Return the rows whose weight is not zero."""
+        return self if self.w is None or self.w.all() else self[self.w > 0]
 
     @property
     def weights(self) -> np.ndarray:
@@ -76,14 +91,8 @@ class Rows:
 
     def sample(self, size: int) -> Chunk:
         """Return about `size` rows, chosen by their content alone."""
-        pieces = self.parts.gather(_sample, size / self.census.n_rows, self.census)
-        w = None if pieces[0].w is None else np.concatenate([p.w for p in pieces])
-        return Chunk(
-            np.concatenate([piece.u for piece in pieces]),
-            np.concatenate([piece.v for piece in pieces]),
-            w,
-            tuple(stack(list(x)) for x in zip(*(p.x for p in pieces), strict=True)),
-        )
+        share = size / self.census.n_rows
+        return Chunk.join(self.parts.gather(_sample, share, self.census))
 
 
 def count_parts(entries: int, n: int) -> int:
@@ -222,8 +231,7 @@ def _sample(chunk: Chunk, share: float, census: Census) -> Chunk:
                 [_hash(b, census) < limit for b in chunk.batches()]
             ).nonzero()
         ]
-    if chunk.w is not None:
-        chunk = chunk[chunk.w > 0]
+    chunk = chunk.nonzero()
     return replace(chunk, x=tuple(trim(x) for x in chunk.x))
 
 

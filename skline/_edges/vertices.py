@@ -1,5 +1,6 @@
 """Give each vertex id a code from 0, in an order that the rows do not affect."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -144,11 +145,12 @@ class Vertices:
             codes = np.where(codes < 0, codes, codes + len(self.ends[0].index))
         return codes
 
-    def look_up(self, labels: Any, argument: str) -> np.ndarray:
-        """Return each vertex's label from a mapping or Series, as codes from 0."""
-        if not isinstance(labels, pd.Series):
+    def look_up(self, labels: Any, argument: str) -> tuple[np.ndarray, pd.Index]:
+        """Return each vertex's label as a code, and all the labels in sorted order."""
+        if isinstance(labels, Mapping):
             keys = pd.Index(list(labels), dtype=object, tupleize_cols=False)
             labels = pd.Series(list(labels.values()), index=keys)
+        labels = pd.Series(labels)
         if not labels.index.is_unique:
             twice = labels.index[labels.index.duplicated()].tolist()[0]
             raise ValueError(f"{argument} lists vertex {twice!r} twice. Keep one.")
@@ -162,4 +164,5 @@ class Vertices:
                 f"({absent.sum()} of {len(index)} vertices have none). It must map "
                 "every id in X, with the same type, to a block."
             )
-        return pd.factorize(labels.iloc[places], sort=True)[0]
+        codes, names = pd.factorize(labels, sort=True)
+        return codes[places], names

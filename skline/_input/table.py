@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -55,6 +55,10 @@ class Roles:
     target: int
     weight: int | None = None
     covariates: tuple[int, ...] = ()
+
+    def without_weight(self) -> "Roles":
+        """Return the roles for placing new rows, whose weights do not matter."""
+        return replace(self, weight=None)
 
 
 def is_dask(X: Any) -> bool:

@@ -1,0 +1,1 @@
+"""The degree-corrected block model with a covariate distribution for each pair."""

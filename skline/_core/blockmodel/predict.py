@@ -1,0 +1,173 @@
+"""Judge rows, old or new, by a fitted block model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import logsumexp, softmax
+
+from skline._core.blockmodel.fit import Blocks
+from skline._core.blockmodel.merges import merge_cells
+from skline._core.features import Features
+from skline._core.pairs import pair_table
+from skline._edges.rows import Chunk
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The distribution p(i, j, x) = Σ π(r, s) p(i | r) p(j | s) p(x | r, s).
+
+    A *cell* here is r·k + s. Per-vertex arrays end with an unseen vertex's entry.
+    """
+
+    features: Features
+    labels: np.ndarray
+    members: sp.csr_array  # vertices × k
+    log_end: np.ndarray  # log p(i | its block)
+    log_share: np.ndarray  # log π, for each cell
+    mean: np.ndarray  # cells × value layers
+    variance: np.ndarray
+    kinds: np.ndarray  # each cell's label
+
+    @classmethod
+    def of(cls, blocks: Blocks, n_clusters: int | None) -> "Predictor":
+        """Collect the parameters, in the blocks' final order."""
+        state, order, k = blocks.whole, blocks.order, len(blocks.order)
+        directed = state.summary.directed
+        rate, mean, variance, cells = (
+            table[order][:, order] for table in (*state.parameters, state.summary.cells)
+        )
+        # Every vertex is credited with one more edge, and an unseen one with that alone.
+        mass = np.bincount(blocks.labels, state.degrees + 1, k)
+        ends = np.append((state.degrees + 1) / mass[blocks.labels], 1 / mass.sum())
+        share = rate * np.outer(mass, mass)
+        share *= (2 - directed) / share.sum()  # an undirected pair has two orders
+        kinds = pair_table(k, directed).ravel()
+        if n_clusters is not None:
+            distinct = cells.reshape(k * k, -1)[np.unique(kinds, return_index=True)[1]]
+            kinds = merge_cells(distinct, state.model, n_clusters)[kinds]
+        return cls(
+            state.layers.features,
+            np.append(blocks.labels, -1).astype(np.int16),
+            sp.csr_array(blocks.members.T),
+            np.log(ends),
+            np.log(share).ravel(),
+            mean.reshape(k * k, -1),
+            variance.reshape(k * k, -1),
+            kinds,
+        )
+
+    @property
+    def k(self) -> int:
+        """The number of blocks."""
+        return self.members.shape[1]
+
+    def predict(self, chunk: Chunk) -> np.ndarray:
+        """Return each row's label."""
+        cells, unseen = self._cells(chunk)
+        labels = self.kinds.take(cells)
+        for rows, options, _, joint in self._unseen(chunk, unseen):
+            labels[rows] = self._by_kind(options, softmax(joint, axis=1)).argmax(axis=1)
+        return labels
+
+    def probabilities(self, chunk: Chunk) -> np.ndarray:
+        """Return each row's probability of each label."""
+        cells, unseen = self._cells(chunk)
+        result = np.zeros((len(chunk), self.kinds.max() + 1))
+        first, second = self.members[chunk.u.clip(0)], self.members[chunk.v.clip(0)]
+        row = np.arange(len(chunk)).repeat(np.diff(first.indptr))
+        second = second[row]
+        each = np.arange(len(row)).repeat(np.diff(second.indptr))
+        kinds = self.kinds[first.indices[each] * self.k + second.indices]
+        np.add.at(result, (row[each], kinds), first.data[each] * second.data)
+        result /= result.sum(axis=1, keepdims=True)
+        # Two unsure ends can make a mixed pair likelier than that of their own
+        # blocks. Pooling those labels' probabilities keeps the predicted one on top.
+        labels = self.kinds.take(cells)
+        own = result[np.arange(len(chunk)), labels]
+        odd = np.flatnonzero(result.argmax(axis=1) != labels)
+        level = result[odd] >= own[odd, None]
+        mean = (result[odd] * level).sum(axis=1) / level.sum(axis=1)
+        result[odd] = np.where(level, mean[:, None], result[odd])
+        result[odd, labels[odd]] += 1e-12
+        for rows, options, _, joint in self._unseen(chunk, unseen):
+            result[rows] = self._by_kind(options, softmax(joint, axis=1))
+        return result
+
+    def log_likelihood(self, chunk: Chunk) -> np.ndarray:
+        """Return log p(i, j, x) for each row."""
+        cells, unseen = self._cells(chunk)
+        terms = self._terms(self.features.encode(chunk), cells)
+        result = self.log_share.take(cells) + terms @ np.ones(terms.shape[1])
+        for rows, _, _, joint in self._unseen(chunk, unseen):
+            result[rows] = logsumexp(joint, axis=1)
+        return result + self.log_end.take(chunk.u) + self.log_end.take(chunk.v)
+
+    def surprises(self, chunk: Chunk) -> np.ndarray:
+        """Return for each row: −log p(i, j); its covariates' deviance; the position of
+        the covariate with most of that, or -1; and whether an end is unseen."""
+        cells, unseen = self._cells(chunk)
+        pair = self.log_share.take(cells)
+        for rows, options, prior, joint in self._unseen(chunk, unseen):
+            pair[rows] = logsumexp(prior, axis=1)
+            cells[rows] = options[np.arange(len(rows)), joint.argmax(axis=1)]
+        pair += self.log_end.take(chunk.u) + self.log_end.take(chunk.v)
+        deviance = -self._terms(self.features.encode(chunk), cells, relative=True)
+        by_column = np.zeros((len(chunk), 1 + len(chunk.x)))
+        for i, feature in enumerate(self.features.all):
+            by_column[:, 1 + feature.column] += deviance[:, i]
+        return np.column_stack(
+            [-pair, by_column.sum(axis=1), by_column.argmax(axis=1) - 1, unseen]
+        )
+
+    def _cells(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        r, s = self.labels.take(chunk.u), self.labels.take(chunk.v)
+        return (r.astype(np.intp) * self.k + s).clip(0), (r < 0) | (s < 0)
+
+    def _terms(
+        self, x: np.ndarray, cells: np.ndarray, relative: bool = False
+    ) -> np.ndarray:
+        """Return each feature's log-density, or that over its mode's; 0 if missing."""
+        g, firsts = len(self.features.numbers), self.features.firsts
+        variance = self.variance[:, :g][cells]
+        numbers = -((x[..., :g] - self.mean[:, :g][cells]) ** 2) / (2 * variance)
+        if not relative:
+            numbers -= np.log(2 * np.pi * variance) / 2
+        levels = firsts[g:] + np.nan_to_num(x[..., g:]).astype(int)
+        chances = self.mean[cells[..., None], levels]
+        if relative and chances.size:
+            chances /= np.maximum.reduceat(self.mean, firsts[g:], axis=1)[cells]
+        return np.where(
+            np.isnan(x), 0, np.concatenate([numbers, np.log(chances)], axis=-1)
+        )
+
+    def _unseen(
+        self, chunk: Chunk, unseen: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield runs of the rows with an unseen end, the cells open to each, and the
+        logarithms of those cells' shares, without and with the covariates."""
+        if not unseen.any():
+            return
+        k, every = self.k, np.arange(self.k)
+        r, s = (self.labels.take(end).astype(np.intp) for end in (chunk.u, chunk.v))
+        for mask, base, offsets in (
+            ((r >= 0) & (s < 0), r * k, every),
+            ((r < 0) & (s >= 0), s, every * k),
+            ((r < 0) & (s < 0), 0 * r, np.arange(k * k)),
+        ):
+            chosen = np.flatnonzero(mask)
+            x = self.features.encode(chunk[chosen])
+            step = 2**20 // (len(offsets) * (1 + x.shape[1])) + 1
+            for first in range(0, len(chosen), step):
+                rows = chosen[first : first + step]
+                options = base[rows, None] + offsets
+                terms = self._terms(x[first : first + step, None], options)
+                prior = self.log_share[options]
+                yield rows, options, prior, prior + terms.sum(axis=-1)
+
+    def _by_kind(self, options: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        width = self.kinds.max() + 1
+        places = self.kinds[options] + width * np.arange(len(options))[:, None]
+        sums = np.bincount(places.ravel(), chances.ravel(), width * len(options))
+        return sums.reshape(-1, width)

@@ -1,0 +1,135 @@
+"""Search for the blocks: split them all, sweep, merge back, and keep what is better."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from skline._core.blockmodel.cells import Discount
+from skline._core.blockmodel.layers import Layers
+from skline._core.blockmodel.merges import merge_path
+from skline._core.blockmodel.splits import split, ways_to_split
+from skline._core.blockmodel.sweeps import State, Summary
+
+# The variational bound credits all of the memberships' entropy, so it takes any
+# slight excess of variance for blocks that overlap. Some of that credit is withheld.
+import os
+
+_WITHHELD = float(os.environ.get("LAM", 0.25))
+_ROUGH = 1e-3  # the gain for each vertex that is worth another sweep in the search
+_SWEEPS = 12
+
+
+@dataclass
+class Search:
+    """A search among the partitions with `least` to `most` blocks."""
+
+    layers: Layers
+    degrees: np.ndarray
+    least: int
+    most: int
+    rng: np.random.Generator
+    tick: Callable
+    tried: dict[int, tuple[float, Summary]] = field(default_factory=dict)
+
+    def criterion(self, summary: Summary, discount: Discount) -> float:
+        """Return the penalised log-likelihood, over that of one block."""
+        if len(summary.sizes) == 1:
+            return 0.0
+        model = summary.model(self.layers.features, discount)
+        return summary.bound(model) - _WITHHELD * summary.entropy
+
+    def run(self) -> State:
+        """Return the best state found, from several starts if those are cheap."""
+        labels = np.where(self.degrees > 0, 0, -1)
+        whole = State.start(self.layers, self.degrees, labels, 1)
+        ways, best = ways_to_split(self.layers.features), whole
+        for turn in range(3 if self.most > 1 else 0):
+            state = self._climb(whole, ways[turn:] + ways[:turn])
+            if not turn or self._margin(state, best) > 0:
+                best = state
+            if self._work(best) > 1e6 or (best.k > 1 and self._clear(best)):
+                break
+        return best
+
+    def pays(self, state: State) -> bool:
+        """Tell whether every block earns its penalty."""
+        path = merge_path(state, max(1, state.k - 1))
+        values = [self.criterion(summary, state.discount) for _, summary in path]
+        return values[0] >= values[-1]
+
+    def _work(self, state: State) -> float:
+        """Return a measure of the cost of one round."""
+        width = 1 + self.layers.features.n_layers / 8
+        return (self.layers.graph.size + 2000 * state.k**2) * width
+
+    def _margin(self, first: State, second: State) -> float:
+        """Return by how much the first is better, judging both by one discount."""
+        if self._hubs(first.summary).any():
+            return -np.inf
+        effects = np.minimum(first.discount.features, second.discount.features)
+        discount = Discount(first.discount.graph, effects)
+        mine, other = (self.criterion(s.summary, discount) for s in (first, second))
+        return mine - other
+
+    def _climb(self, state: State, ways: list[str]) -> State:
+        """Split and merge until no way of splitting helps."""
+        turn, failures, rounds, least, grown = 0, 0, 0, 1, True
+        while not (state.k == self.most and self._clear(state)):
+            work = self._work(state)
+            spare = 3 * len(ways) if work < 1e6 else len(ways)
+            if state.k == self.most and work > 2e6:
+                spare = 3
+            if failures == len(ways) or rounds >= spare:
+                if state.k >= self.least or least > state.k:
+                    break
+                # The data show fewer blocks than were asked for, so force more.
+                least, failures, rounds = min(2 * state.k, self.least), 0, 0
+            candidate = self._step(state, ways[turn % len(ways)], least, grown)
+            gain = self._margin(candidate, state)
+            grown = candidate.k > state.k and (gain > 0 or state.k < least)
+            if gain > 0 or grown:
+                state = candidate
+            helped = grown or gain > 1 + _ROUGH * state.summary.sizes.sum()
+            failures = 0 if helped else failures + 1
+            turn, rounds = turn + (not grown), 0 if grown else rounds + 1
+        return state
+
+    def _step(self, state: State, way: str, least: int, blend: bool) -> State:
+        """Split every block, sweep, and merge back to the best number of blocks."""
+        finer = split(state, way, blend, self.rng)
+        finer = finer.refined(_SWEEPS, _ROUGH, self.tick)
+        best, chosen = -np.inf, np.zeros(finer.k, int)
+        for groups, summary in merge_path(finer, max(least, state.k - 2), self._hubs):
+            k = len(summary.sizes)
+            if k <= self.most and not self._hubs(summary).any():
+                value = self.criterion(summary, finer.discount)
+                if k not in self.tried or value > self.tried[k][0]:
+                    self.tried[k] = value, summary
+                if value > best:
+                    best, chosen = value, groups
+        if chosen.max() + 1 == finer.k:
+            return finer
+        return finer.merged(chosen).refined(2 * _SWEEPS, _ROUGH, self.tick)
+
+    def _hubs(self, summary: Summary) -> np.ndarray:
+        """Flag the blocks of hubs, which do not count when k is to be chosen.
+
+        Past a degree of √(2m), a vertex cannot have all the edges that the model
+        expects of it. A block of such vertices fits that shortfall and nothing else.
+        """
+        mass = summary.mass()
+        cutoff = np.sqrt(mass.sum() * (1 + summary.directed))
+        if self.least == self.most or self.degrees.max() < cutoff:
+            return np.zeros(len(mass), bool)
+        mean = mass.sum() / summary.sizes.sum()
+        return mass > summary.sizes * max(0.3 * cutoff, 2.5 * mean)
+
+    def _clear(self, state: State) -> bool:
+        """Tell whether the blocks are sharp, leave nothing unexplained, and all pay."""
+        floor = self.layers.floor
+        return bool(
+            state.summary.entropy < 0.05 * state.summary.sizes.sum()
+            and (state.scatter < 1.3 * np.append(floor.graph, floor.features)).all()
+            and self.pays(state)
+        )

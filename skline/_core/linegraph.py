@@ -1,0 +1,54 @@
+"""The line graph's leading eigenvectors, from a matrix on the vertices."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+
+from skline._core.eigen import leading_eigenpairs
+from skline._core.ends import SumOfEnds
+from skline._edges.graph import SMALL, Graph
+
+
+def embed_line_graph(
+    graph: Graph, d: int, normalize: bool, rng: np.random.Generator, tick: Callable
+) -> tuple[np.ndarray, SumOfEnds]:
+    """Return d eigenvalues of BᵀB − 2I or BᵀD⁻¹B, and the map to their vectors.
+
+    BᵀB shares its non-zero eigenvalues with BBᵀ = A + D (Proposition 1).
+    """
+    degrees = graph.degrees
+    scale = np.ones((len(degrees), 1))
+    if normalize:
+        scale[:, 0] = np.where(degrees > 0, degrees, np.inf) ** -0.5
+
+    def product(x: np.ndarray) -> np.ndarray:
+        tick()
+        return scale * graph.signless(scale * x) if normalize else graph.signless(x)
+
+    def matrix() -> sp.sparray | None:
+        if graph.size > 4 * SMALL:
+            return None
+        outer = sp.diags_array(scale[:, 0])
+        return outer @ (graph.matrix() + sp.diags_array(degrees)) @ outer
+
+    # Perron and Frobenius: the top eigenvalue is simple within a component, and no
+    # other component can reach it if their row sums are lower.
+    component = graph.components(1)
+    others = component != component[degrees.argmax()]
+    ceiling = 2.001 * (degrees * scale[:, 0] ** 2)[others].max(initial=0)
+    values, vectors = leading_eigenpairs(
+        product,
+        len(degrees),
+        min(d, len(degrees)),
+        rng,
+        matrix=matrix,
+        simple_above=ceiling,
+    )
+    values = np.pad(
+        np.where(values > 1e-9 * values[0], values, 0), (0, d - len(values))
+    )
+    vectors = np.pad(vectors, ((0, 0), (0, d - vectors.shape[1])))
+    size = np.sqrt(degrees.sum() / 2 / np.where(values > 0, values, np.inf))
+    ends = SumOfEnds.of(scale * vectors * size, np.zeros(d), graph.sides == 2)
+    return values - 2 * (not normalize), ends
