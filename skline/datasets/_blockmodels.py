@@ -186,7 +186,9 @@ def _covariate_model(
     else:
         means = np.asarray(centers, dtype=float)
         if means.ndim == 3 and means.shape[:2] == table.shape:
-            means = means.reshape(table.size, -1)[np.unique(table, return_index=True)[1]]
+            means = means.reshape(table.size, -1)[
+                np.unique(table, return_index=True)[1]
+            ]
     if means.ndim != 2 or len(means) != len(pairs) or not np.isfinite(means).all():
         raise ValueError(
             f"centers must hold a finite row for each of the {len(pairs)} block pairs; "
@@ -234,7 +236,9 @@ def _draw_pairs(
             columns = groups[b]
             p = matrix[blocks[rows[0]], blocks[columns[0]]]
             top = min(1.0, p * tops[a] * tops[b])
-            i, j = np.divmod(_successes(len(rows) * len(columns), top, rng), len(columns))
+            i, j = np.divmod(
+                _successes(len(rows) * len(columns), top, rng), len(columns)
+            )
             u, v = rows[i], columns[j]
             keep = u != v if directed or a != b else u < v
             if uneven:
