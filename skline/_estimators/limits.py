@@ -1,0 +1,54 @@
+"""Refuse a request that cannot be met, before allocating for it."""
+
+from typing import Any
+
+from skline._checks import check_count, check_memory
+from skline._core.blockmodel.fit import MOST_BLOCKS
+from skline._core.features import Features
+from skline._edges.rows import Rows
+
+
+def check_n_blocks(n_blocks: Any) -> None:
+    """Require "auto" or a number of blocks within the limit."""
+    check_count(n_blocks, "n_blocks", also=("auto",))
+    if n_blocks != "auto" and n_blocks > MOST_BLOCKS:
+        raise ValueError(
+            f"n_blocks={n_blocks} is past the limit of {MOST_BLOCKS}. Ask for fewer."
+        )
+
+
+def blocks_wanted(n_blocks: Any, rows: Rows) -> int | None:
+    """Return the number of blocks, or None if it is to be chosen."""
+    if n_blocks == "auto":
+        return None
+    if n_blocks > len(rows.vertices):
+        raise ValueError(
+            f"n_blocks={n_blocks} is more than the {len(rows.vertices)} vertices of X "
+            f"(n_samples={rows.census.n_rows}). Ask for fewer."
+        )
+    return int(n_blocks)
+
+
+def check_block_model(
+    rows: Rows, features: Features, k: int | None, directed: bool
+) -> None:
+    """Require the memory for the layers, and for twice k blocks during the search."""
+    width, blocks = features.n_layers, 2 * (k or 2)
+    tallies = 3 * (1 + directed) * width if rows.parts.in_memory else 0
+    check_memory(
+        4 * len(rows.vertices) * blocks * (4 + tallies)
+        + 8 * rows.census.n_rows * (3 + width) * rows.parts.in_memory
+        + 400 * blocks**2 * width,
+        f"{k or 'auto'} blocks with {len(features.all)} covariates",
+        "Use fewer blocks or covariates, or a Dask DataFrame.",
+    )
+
+
+def check_embedding(d: int, most: int, reason: str, n: int) -> None:
+    """Require that d components exist, and that a solver can hold them for n vertices."""
+    if d > most:
+        raise ValueError(
+            f"n_components={d} is too many: at most {most} exist here, {reason}. "
+            "Ask for fewer."
+        )
+    check_memory(48 * n * d, f"n_components={d}", "Ask for fewer.")
