@@ -12,6 +12,7 @@ from skline._estimators._projected import ProjectedLineGraphEmbedding
 from skline._input.files import read_edges
 from skline._input.graphs import to_edge_list
 from skline._labels import induced_edge_labels, vote_vertex_labels
+from skline._summary import summarize
 
 __version__ = version("skline")
 
@@ -27,6 +28,7 @@ __all__ = [
     "induced_edge_labels",
     "planted",
     "read_edges",
+    "summarize",
     "theory",
     "to_edge_list",
     "vote_vertex_labels",
