@@ -36,7 +36,7 @@ def complete(sizes):
     return pairs, (blocks[pairs][:, None] == kinds).all(axis=2).astype(float)
 
 
-@pytest.mark.parametrize(("n", "m"), [(1, 2), (2, 1), (6, 40), (30, 29), (90, 40)])
+@pytest.mark.parametrize(("n", "m"), [(1, 3), (2, 1), (6, 40), (30, 29), (90, 40)])
 def test_spectrum_of_multigraphs_and_forests(n, m):
     edges = np.random.default_rng(0).integers(n, size=(m, 2))
     expected = np.linalg.eigvalsh(line_graph(edges))[::-1]

@@ -90,8 +90,8 @@ def reduction_split(
 ) -> tuple[np.ndarray, bool]:
     """Split the graph of degree-2 targets by its Bethe Hessian, (r² − 1)I − rA + D.
 
-    Also tell whether a second eigenvalue is negative, the sign of a real partition
-    (Saade, Krzakala and Zdeborová, 2014).
+    Also tell whether a second eigenvalue is clearly negative, the sign of a real
+    partition (Saade, Krzakala and Zdeborová, 2014).
     """
     links = parts.reduce(_degree_two_links)
     adjacency = sp.csr_array((links + links.T > 0).astype(float))
@@ -108,12 +108,14 @@ def reduction_split(
     values, vectors = leading_eigenpairs(
         product, n, 2, rng, tol=1e-4, matrix=lambda: negated
     )
-    return two_way_split(vectors), bool(values[1] > r * r - 1 + 1e-9)
+    # With no partition, the edge of the spectrum strays from zero by about this much.
+    margin = r * np.count_nonzero(degrees) ** (-2 / 3)
+    return two_way_split(vectors), bool(values[1] > r * r - 1 + margin)
 
 
 @dataclass(frozen=True)
 class FoldIn:
-    """Places the rows of a sparse matrix: a training row where it was, others by xMᵀUΛ⁻¹."""
+    """Places a sparse training row where it was, and any other row x at xMᵀUΛ⁻¹."""
 
     hashes: np.ndarray  # of the training rows, sorted
     positions: np.ndarray  # in the same order

@@ -54,6 +54,12 @@ class _BipartiteEstimator(Estimator):
     def _read(self, X: Any) -> tuple[Biadjacency, Any]:
         """Return the graph, and the columns' roles or else the checked matrix."""
         if sp.issparse(X):
+            for name in ("source", "target", "weight"):
+                if (value := getattr(self, name)) is not None:
+                    raise ValueError(
+                        f"{name}={value!r} names a column of an edge list, but X is a "
+                        "sparse matrix, whose entries are the weights. Leave it None."
+                    )
             matrix = _canonical(X)
             if not matrix.nnz:
                 raise ValueError("X has no non-zero entries, so there are no edges.")
@@ -338,8 +344,8 @@ class SBMReduction(ClusterMixin, _BipartiteEstimator):
             )
         if not found:
             warn(
-                "The targets with exactly two neighbours show no partition, so the "
-                "labels are no better than chance. On a denser graph, use "
+                "The targets with exactly two neighbours show no clear partition, so "
+                "the labels may be no better than chance. On a denser graph, use "
                 "DiagonalDeletionSVD."
             )
         self._store(

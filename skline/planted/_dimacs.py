@@ -54,11 +54,10 @@ def read_dimacs(path: str | os.PathLike) -> np.ndarray:
     """
     opener = _OPENERS.get(Path(path).suffix.lower(), open)
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        # Only comments may hold other characters than ASCII, and they are skipped.
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
             return _parse(file)
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} must be UTF-8 text; {error}.") from None
-    except ValueError as error:
+    except (ValueError, EOFError, gzip.BadGzipFile, lzma.LZMAError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
@@ -77,7 +76,7 @@ def _parse(lines: Iterable[str]) -> np.ndarray:
             if not (header := _HEADER.fullmatch(line)):
                 raise ValueError(
                     f"line {number} must be a comment or the header 'p cnf VARIABLES "
-                    f"CLAUSES'; got {line[:60]!r}."
+                    f"CLAUSES', in ASCII or UTF-8; got {line[:60]!r}."
                 )
             continue
         try:

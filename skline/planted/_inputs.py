@@ -75,6 +75,12 @@ def spread_shares(shares: np.ndarray) -> np.ndarray:
     return (shares / np.bincount(true.ravel()))[true]
 
 
+def symmetrize(counts: np.ndarray) -> np.ndarray:
+    """Return the distribution of a table's patterns once their order is shuffled."""
+    shares = np.bincount(count_true(counts.ndim).ravel(), counts.ravel())
+    return spread_shares(shares / shares.sum())
+
+
 def planting_table(planting: ArrayLike, width: int | None = None) -> np.ndarray:
     """Return the probability of each pattern, given k + 1 shares or a table."""
     got = f"got {reprlib.repr(planting)}"

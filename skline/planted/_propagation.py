@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 from scipy.optimize import brentq
 
-from skline.planted._inputs import count_true, spread_shares
+from skline.planted._inputs import count_true, symmetrize
 from skline.planted._problem import Clauses, Problem
 
 _FLOOR = 1e-3  # the least ratio: one violated clause must not veto a rough solution
@@ -48,7 +48,7 @@ class Beliefs:
 def propagate(problem: Problem, fields: np.ndarray) -> Beliefs:
     """Iterate from the given fields, and learn the planting if it is unknown."""
     tables = [
-        _symmetrize(pattern_counts(g, fields > 0)) if g.table is None else g.table
+        symmetrize(pattern_counts(g, fields > 0)) if g.table is None else g.table
         for g in problem.groups
     ]
     beliefs = _iterate(problem, fields, tables, halves=problem.hypergraph)
@@ -75,11 +75,6 @@ def log_likelihood(problem: Problem, solution: np.ndarray) -> float:
         for g in problem.groups
         if g.table is not None
     )
-
-
-def _symmetrize(counts: np.ndarray) -> np.ndarray:
-    shares = np.bincount(count_true(counts.ndim).ravel(), counts.ravel())
-    return spread_shares(shares / shares.sum())
 
 
 def _ratios(table: np.ndarray, balance: float) -> np.ndarray:
@@ -117,8 +112,10 @@ def _iterate(
         # Bethe's estimate can be too high away from a fixed point, and the fit of each
         # clause to the others' beliefs at a spurious one. Chance does not raise both.
         evidence = min(bethe, held_out)
+        if problem.hypergraph:
+            evidence -= problem.m * _distinct_gain(means, _ratios(tables[0], balance))
         if not problem.known:
-            tables = [_symmetrize(count) for count in counts]
+            tables = [symmetrize(count) for count in counts]
         if sweep < 2:  # the start has seen every clause, which flatters it
             continue
         change = np.abs(np.tanh(fields) - means)
@@ -127,6 +124,19 @@ def _iterate(
         if change.max() < 1e-3 or stalled >= _PATIENCE:
             break
     return Beliefs(fields, evidence, tables)
+
+
+def _distinct_gain(means: np.ndarray, ratios: np.ndarray) -> float:
+    """Return the log-ratio that a random hyperedge earns by not repeating a vertex.
+
+    The ratios take the vertices to be drawn with replacement. Without it, any split
+    of a small, dense hypergraph has too many mixed hyperedges, and looks planted.
+    """
+    sides = np.array([np.sum(1 - means), np.sum(1 + means)]) / 2
+    ways = np.ones((2, ratios.ndim + 1))
+    ways[:, 1:] = np.maximum(sides[:, None] - np.arange(ratios.ndim), 0).cumprod(axis=1)
+    chance = (ways[1] * ways[0, ::-1])[count_true(ratios.ndim)]
+    return float(np.mean(means**2) * np.log(np.average(ratios, weights=chance)))
 
 
 def _absent_edges(problem: Problem, table: np.ndarray, balance: float) -> float:

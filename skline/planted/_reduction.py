@@ -1,6 +1,6 @@
 """The reduction from hyperedges to a bipartite graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,14 @@ from skline._checks import Seed, check_option, make_rng
 from skline.planted._inputs import check_rows
 
 
-def code_tuples(rows: np.ndarray, n: int) -> np.ndarray:
-    """Number the distinct rows from 0, given entries from 0 to n − 1.
+def code_tuples(columns: Iterable[np.ndarray], n: int) -> np.ndarray:
+    """Number the distinct rows from 0, given columns of entries from 0 to n − 1.
 
     A row is read as a number in base n. Whenever another digit would overflow, the
     prefixes seen so far are renumbered, so no two rows ever share a code.
     """
-    keys, bound = np.zeros(len(rows), dtype=np.int64), 1
-    for column in rows.T:
+    keys, bound = np.zeros(1, dtype=np.int64), 1
+    for column in columns:
         if bound * n >= 2**63:
             keys, distinct = pd.factorize(keys)
             bound = len(distinct)
@@ -31,8 +31,8 @@ def every_split(rows: np.ndarray, n: int) -> np.ndarray:
     Each row must be sorted.
     """
     width = rows.shape[1]
-    others = [np.delete(np.arange(width), i) for i in range(width)]
-    return code_tuples(rows[:, others].reshape(-1, width - 1), n).reshape(rows.shape)
+    others = np.array([np.delete(np.arange(width), i) for i in range(width)])
+    return code_tuples((rows[:, at].ravel() for at in others.T), n).reshape(rows.shape)
 
 
 def reduce_to_bipartite(
@@ -90,5 +90,5 @@ def reduce_to_bipartite(
         return np.column_stack([rows.ravel(), every_split(codes, len(ids)).ravel()])
     chosen = make_rng(random_state).integers(len(kept), size=(m, 1))
     alone = chosen == np.arange(len(kept))
-    tuples = code_tuples(codes[~alone].reshape(m, -1), len(ids))
+    tuples = code_tuples(codes[~alone].reshape(m, -1).T, len(ids))
     return np.column_stack([rows[alone], tuples])

@@ -1,5 +1,6 @@
 """Solvers for the three planted problems."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,9 +16,11 @@ from skline.planted._inputs import (
     planting_table,
     predicate_table,
     refuse,
+    symmetrize,
 )
 from skline.planted._planting import informative_subsets
 from skline.planted._problem import Clauses, Problem
+from skline.planted._reduction import code_tuples
 from skline.planted._search import search
 
 _MAX_VARIABLES = 2**31 - 1  # the result has an entry for each number up to the largest
@@ -43,7 +46,7 @@ def solve_sat(
     ----------
     clauses : array-like of shape (m, k)
         Signed literals: 3 is the third variable and −3 its negation. k is at most
-        16. A clause that names a variable twice is ignored.
+        16. A clause that names a variable twice is ignored, and so are copies.
     planting : array-like of shape (k + 1,) or (2,) * k, default=None
         The share of clauses with 0, 1, ..., k true literals, or a table as in
         `fourier_coefficients`. By default each complexity is tried in turn, and the
@@ -104,7 +107,7 @@ def partition_hypergraph(
     ----------
     hyperedges : array-like of shape (m, k)
         Vertices numbered from 0. k is at most 16. A hyperedge that names a vertex
-        twice is ignored.
+        twice is ignored, and so are copies.
     planting : array-like of shape (k + 1,) or (2,) * k, default=None
         The share of hyperedges with 0, 1, ..., k vertices on the True side, or for
         ordered hyperedges a table as in `fourier_coefficients`. By default the k + 1
@@ -159,7 +162,7 @@ def invert_goldreich(
     ----------
     inputs : array-like of shape (m, k)
         The bits that each output reads, numbered from 0. k is at most 16. A row that
-        names a bit twice is ignored.
+        names a bit twice is ignored, and so are copies.
     outputs : array-like of bool, of shape (m,)
         The predicate's value on each row.
     predicate : callable or array-like of shape (2,) * k
@@ -244,9 +247,27 @@ def _solve(
     distinct = np.diff(np.sort(codes, axis=1), axis=1).all(axis=1)
     groups = []
     for index, table in enumerate(tables):
-        kept = distinct & (group == index)
+        kept = np.flatnonzero(distinct & (group == index))
+        literals = 2 * codes[kept] + (signs[kept] < 0)
+        kept = kept[_without_repeats(literals, len(present), table)]
         groups.append(Clauses(codes[kept].T.copy(), signs[kept].T.copy(), table))
     solution = np.zeros(length, dtype=bool)
     problem = Problem(len(present), groups, hypergraph)
     solution[present] = search(problem, make_rng(random_state))
     return solution
+
+
+def _without_repeats(
+    literals: np.ndarray, n: int, table: np.ndarray | None
+) -> np.ndarray:
+    """Return the rows to keep. A copy agrees with its original whatever the solution.
+
+    Only when much of what can occur does occur are the counts themselves the signal.
+    """
+    m, width = literals.shape
+    ordered = table is not None and not np.allclose(table, symmetrize(table))
+    keys = code_tuples((literals if ordered else np.sort(literals, axis=1)).T, 2 * n)
+    first = np.flatnonzero(~pd.Index(keys).duplicated())
+    possible = (math.perm if ordered else math.comb)(n, width)
+    possible *= 2**width if (literals % 2).any() else 1
+    return first if 4 * len(first) <= possible else np.arange(m)

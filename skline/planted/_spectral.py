@@ -21,13 +21,14 @@ from skline.planted._reduction import every_split
 
 _VECTORS = 4  # near the threshold, the solution is spread over the leading few
 _HOPELESS = 0.1  # a signal-to-noise ratio; the threshold is at 1
+_SPLITS = 280  # of one clause at one level: all of them, up to 8 literals
 
 
 def starts(problem: Problem, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Yield vectors that may correlate with the solution, the likeliest first."""
     spare = []
     for level in range(1, problem.width + 1):
-        strengths = [_strengths(group, level) for group in problem.groups]
+        strengths = [_strengths(group, level, rng) for group in problem.groups]
         if not _has_hope(problem, strengths, level):
             continue
         rows, weights = _votes(problem, strengths)
@@ -48,10 +49,17 @@ def starts(problem: Problem, rng: np.random.Generator) -> Iterator[np.ndarray]:
     yield from spare
 
 
-def _strengths(group: Clauses, level: int) -> np.ndarray:
-    """Return the correlation of each subset of this size, taking 1 if unknown."""
+def _strengths(group: Clauses, level: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the correlation of each subset of this size, taking 1 if unknown.
+
+    A wide clause has thousands of subsets, so only the strongest are kept.
+    """
     chosen = count_true(len(group.variables)) == level
-    return chosen * (1.0 if group.table is None else correlations(group.table))
+    strength = chosen * (1.0 if group.table is None else correlations(group.table))
+    subsets = rng.permutation(np.flatnonzero(strength))
+    order = np.argsort(-np.abs(strength.flat[subsets]).round(9), kind="stable")
+    strength.flat[subsets[order[_SPLITS // level :]]] = 0
+    return strength
 
 
 def _has_hope(problem: Problem, strengths: list[np.ndarray], level: int) -> bool:
