@@ -56,6 +56,8 @@ def make_rng(random_state: Seed) -> np.random.Generator:
     """Turn a scikit-learn `random_state`, or a NumPy generator, into a generator."""
     if isinstance(random_state, np.random.Generator):
         return random_state
+    if not isinstance(random_state, np.random.RandomState):
+        check_count(random_state, "random_state", least=0, also=(None,))
     if isinstance(random_state, Integral):
         return np.random.default_rng(int(random_state))
     return np.random.default_rng(check_random_state(random_state).randint(2**31))

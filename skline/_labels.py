@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skline._checks import Seed, check_count, make_rng
+from skline._checks import Seed, check_count, check_option, make_rng
 from skline._core.pairs import pair_number
 from skline._core.vote import vote
 from skline._edges.rows import Chunk, Rows, map_rows, read_rows
@@ -18,6 +18,7 @@ def rows_in_memory(X: Any, **arguments: Any) -> Rows:
     """Read an edge list for a function that holds a value for every row."""
     if is_dask(X):
         raise TypeError("X is a Dask DataFrame. Pass X.compute(), or a sample of it.")
+    check_option(arguments.get("bipartite", False), "bipartite", (True, False))
     return read_rows(X, **arguments)
 
 
@@ -76,6 +77,7 @@ def induced_edge_labels(
     >>> induced_edge_labels(edges, {"a": 0, "b": 0, "c": 1})
     array([0, 1, 1, 2])
     """
+    check_option(directed, "directed", (True, False))
     rows = rows_in_memory(X, source=source, target=target, bipartite=bipartite)
     blocks, names = rows.vertices.look_up(vertex_labels, "vertex_labels")
 
@@ -139,6 +141,7 @@ def vote_vertex_labels(
     """
     check_count(n_blocks, "n_blocks")
     check_n_blocks(n_blocks)
+    check_option(directed, "directed", (True, False))
     rows = rows_in_memory(
         X, source=source, target=target, weight=weight, bipartite=bipartite
     )

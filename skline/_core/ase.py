@@ -11,12 +11,10 @@ from skline._core.eigen import leading_eigenpairs
 from skline._edges.graph import Graph
 
 
-def ase_partition(
+def adjacency_embedding(
     graph: Graph, k: int, rng: np.random.Generator, tick: Callable
 ) -> np.ndarray:
-    """Cluster the rows of UΣ^½, beside those of VΣ^½ if the graph is directed."""
-    if k == 1:
-        return np.zeros(graph.n, int)
+    """Return k columns of UΣ^½, beside those of VΣ^½ if the graph is directed."""
 
     def spread(x: np.ndarray) -> np.ndarray:
         tick()
@@ -31,6 +29,16 @@ def ase_partition(
     rows = left * np.sqrt(singular)
     if graph.sides == 2:
         rows = np.hstack([rows, spread(left)[1::2] / np.sqrt(singular)])
+    return rows
+
+
+def ase_partition(
+    graph: Graph, k: int, rng: np.random.Generator, tick: Callable
+) -> np.ndarray:
+    """Cluster the vertices by a mixture on their adjacency embedding."""
+    if k == 1:
+        return np.zeros(graph.n, int)
+    rows = adjacency_embedding(graph, k, rng, tick)
     rows /= np.sqrt(np.mean(rows**2))
     sample = rows[np.argsort(graph.fingerprints, kind="stable")[:10_000]]
     mixture = GaussianMixture(k, n_init=3, random_state=int(rng.integers(2**31)))

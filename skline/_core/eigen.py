@@ -69,12 +69,13 @@ def leading_eigenpairs(
     # One Krylov space holds one vector of each eigenspace, so look in the
     # complement until nothing there beats the last eigenvalue kept.
     while tol <= 1e-5:
-        slack = 10 * tol * np.abs(values).max()
+        size = max(np.abs(values).max(), solver.size)
+        slack = 10 * tol * size
         doubtful = values[1:] if values[0] > simple_above else values
         above = doubtful[doubtful > values[-1] + slack]
         if not above.size:
             break
-        rough = max(tol, 0.01 * (above[-1] - values[-1]) / np.abs(values).max())
+        rough = max(tol, 0.01 * (above[-1] - values[-1]) / size)
         value, vector = solver.solve(1, rough, known=(values, vectors))
         if value[0] <= values[-1] + slack:
             break
@@ -116,6 +117,8 @@ class _Solver:
     ) -> None:
         self.product, self.n, self.rng, self.matrix = product, n, rng, matrix
         self.factorable: sp.csc_array | None = None
+        probe = rng.standard_normal((n, 1))
+        self.size = float(np.linalg.norm(product(probe)) / np.linalg.norm(probe))
 
     def solve(
         self,
@@ -170,21 +173,20 @@ class _Solver:
         restarts: int | None,
     ) -> Pairs:
         values, vectors = known
-        probe = self.rng.standard_normal((self.n, 1))
-        size = float(np.linalg.norm(self.product(probe)) / np.linalg.norm(probe))
-        if size == 0:
+        if (size := self.size) == 0:
             return np.zeros(k), np.eye(self.n, k)
         # ARPACK's tolerance is relative to each eigenvalue, and it fails on a null
-        # space, so lift the spectrum off zero. The known pairs sink out of the way.
-        lift = size / 8
-        sink = values - values.min(initial=0) + 2 * size
+        # space, so lift the spectrum off zero. Below 1e-11 the tolerance is absolute,
+        # so work in units of the size. The known pairs sink out of the way.
+        lift = 1 / 8
+        sink = (values - values.min(initial=0)) / size + 2
 
         def lifted(x: np.ndarray) -> np.ndarray:
-            y = self.product(x) + lift * x
+            y = self.product(x) / size + lift * x
             return y - vectors @ (sink[:, None] * (vectors.T @ x)) if sink.size else y
 
         found = self._lanczos(lifted, k, tol, start, restarts)
-        return found[0] - lift, found[1]
+        return (found[0] - lift) * size, found[1]
 
     def _inverted(self, k: int, known: Pairs) -> Pairs:
         """Return up to k next pairs, moving a shift down onto them from above."""
@@ -204,7 +206,7 @@ class _Solver:
             )
 
             def inverse(x: np.ndarray, solve: Product = factor.solve) -> np.ndarray:
-                y = solve(x - vectors @ (vectors.T @ x))
+                y = size * solve(x - vectors @ (vectors.T @ x))
                 return y - vectors @ (vectors.T @ y)
 
             try:

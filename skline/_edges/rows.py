@@ -11,15 +11,8 @@ from skline._edges.hashing import mix
 from skline._edges.parts import Parts, count_threads
 from skline._edges.vertices import Vertices, distinct, union
 from skline._input.columns import BadRow, Columns, missing, read_columns, stack, trim
-from skline._input.table import (
-    Coded,
-    Column,
-    Roles,
-    find_roles,
-    is_dask,
-    open_table,
-    refuse_adjacency,
-)
+from skline._input.doubts import doubt_ends, refuse_matrix
+from skline._input.table import Coded, Column, Roles, find_roles, is_dask, open_table
 
 BATCH = 1 << 15  # rows at a time in a map or a sum, so that temporaries stay in cache
 
@@ -104,9 +97,12 @@ def count_parts(entries: int, n: int) -> int:
 def open_roles(X: Any, **arguments: Any) -> Roles:
     """Check that X is an edge list, and resolve the arguments of `find_roles`."""
     table = open_table(X)
-    if arguments.get("source") is None and arguments.get("target") is None:
-        refuse_adjacency(X, table)
-    return find_roles(table.names, **arguments)
+    if arguments.get("source") is not None or arguments.get("target") is not None:
+        return find_roles(table, **arguments)
+    refuse_matrix(X, table)
+    roles = find_roles(table, **arguments)
+    doubt_ends(table, roles)
+    return roles
 
 
 def checked_columns(X: Any, roles: Roles, n_jobs: int | None) -> tuple[Parts, Census]:
@@ -128,6 +124,11 @@ def checked_columns(X: Any, roles: Roles, n_jobs: int | None) -> tuple[Parts, Ce
         raise ValueError("X has 0 sample(s): an edge list needs at least one row.")
     if not sum(totals):
         raise ValueError("Every weight is zero, so there are no edges. Check weight=.")
+    if not 1e-60 < sum(totals) < 1e60:  # their fourth powers must fit in a float
+        raise ValueError(
+            f"The weights in column {roles.names[roles.weight or 0]!r} sum to "
+            f"{sum(totals):.3g}, outside the limits of 1e-60 and 1e60. Rescale them."
+        )
     return columns, Census(
         sum(sizes), sum(totals), np.any(gaps, 0), np.min(lows, 0), np.max(highs, 0)
     )

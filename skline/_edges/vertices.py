@@ -1,5 +1,6 @@
 """Give each vertex id a code from 0, in an order that the rows do not affect."""
 
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skline._checks import SklineWarning
 from skline._input.table import Coded, Column
 
 
@@ -43,16 +45,42 @@ def _ordered(ids: pd.Index) -> pd.Index:
     return pd.Index(mixed, dtype=object, tupleize_cols=False)
 
 
-def _respelt(ids: pd.Index, known: pd.Index) -> list:
-    """Return the ids that match known ones only as text, being of the other type."""
-    kinds = (ids.inferred_type, known.inferred_type)
-    if sorted(kinds) != ["integer", "string"]:
+def _spelt(ids: pd.Index) -> pd.Index:
+    """Write ids without what a reader may add: a type, spaces, or a ".0"."""
+    return ids.astype(str).str.strip().str.removesuffix(".0")
+
+
+def _retyped(ids: pd.Index, known: pd.Index) -> bool:
+    return {ids.inferred_type, known.inferred_type} == {"integer", "string"}
+
+
+def _respelt(ids: pd.Index, known: pd.Index) -> list[tuple]:
+    """Pair up to two ids with known ones that differ only in type or spelling."""
+    if not len(ids) or ids.inferred_type == known.inferred_type == "integer":
         return []
+    ours, theirs = _spelt(ids), _spelt(known)
+    if _retyped(ids, known):  # reading text as integers loses its leading zeros
+        ours, theirs = ours.str.lstrip("0"), theirs.str.lstrip("0")
+    once = ~theirs.duplicated()
+    places = theirs[once].get_indexer(ours)
+    found = np.flatnonzero(places >= 0)[:2]
+    return list(zip(ids[found], known[once][places[found]], strict=True))
 
-    def spelt(some: pd.Index) -> pd.Index:
-        return some.astype(str).str.strip().str.removesuffix(".0")
 
-    return list(ids[spelt(ids).isin(spelt(known))])
+def _doubt_twins(ids: pd.Index) -> None:
+    """Warn of ids that seem to be one vertex written in two ways."""
+    if ids.inferred_type == "integer" or (spelt := _spelt(ids)).equals(ids):
+        return
+    twice = spelt[spelt.duplicated()]
+    if len(twice) > (ids.inferred_type != "string"):  # 7 and "7" alone may be meant
+        first, second = ids[spelt == twice[0]][:2]
+        warnings.warn(
+            f"{len(twice)} id(s) differ from another only in type or spelling, as "
+            f"{first!r} and {second!r} do, and are separate vertices. If they should "
+            "not be, read the file with skline.read_edges, or clean the columns.",
+            SklineWarning,
+            stacklevel=2,
+        )
 
 
 class Ids:
@@ -91,13 +119,16 @@ class Ids:
     def code_new(self, column: Column, name: Any) -> np.ndarray:
         """Code a column of new rows, refusing ids that have changed type."""
         codes = self.code(column)
-        if codes.max(initial=-1) < 0 and (
-            bad := _respelt(distinct(column), self.index)
-        ):
+        if codes.max(initial=-1) >= 0:
+            return codes
+        ids = distinct(column)
+        if ids.inferred_type == self.index.inferred_type and _spelt(ids).equals(ids):
+            return codes  # plainly new, so spare a pass over all the known ones
+        if len(twins := _respelt(ids, self.index)) > 1 - _retyped(ids, self.index):
             raise ValueError(
-                f"No id in column {name!r} is recognised, because their type differs: "
-                f"it holds {bad[0]!r}, but the known ids are "
-                f"{self.index.inferred_type}s. Convert the column with astype."
+                f"No id in column {name!r} is recognised, because their type or "
+                f"spelling differs: it holds {twins[0][0]!r} where the known id is "
+                f"{twins[0][1]!r}. Convert the column, as with astype."
             )
         return codes
 
@@ -111,15 +142,20 @@ class Vertices:
         self.bipartite = bipartite
         if bipartite:
             self.ends = Ids(sources), Ids(targets)
+            _doubt_twins(sources)
+            _doubt_twins(targets)
             return
-        if len(clash := _respelt(sources, targets)) > 1:
+        ids = union(sources, targets)
+        apart = len(ids) == len(sources) + len(targets)
+        if apart and len(twins := _respelt(sources, targets)) > 1:
             raise ValueError(
-                f"Column {names[0]!r} holds {sources.inferred_type}s and column "
-                f"{names[1]!r} holds {targets.inferred_type}s, so an id such as "
-                f"{clash[0]!r} would be two different vertices. Give both columns one "
-                "type with astype or, if they are different things, pass bipartite=True."
+                f"Columns {names[0]!r} and {names[1]!r} share no id, because their "
+                f"type or spelling differs: {twins[0][0]!r} and {twins[0][1]!r} would "
+                "be two different vertices. Make them alike with astype or str.strip "
+                "or, if they are different things, pass bipartite=True."
             )
-        both = Ids(union(sources, targets))
+        _doubt_twins(ids)
+        both = Ids(ids)
         self.ends = both, both
 
     def __len__(self) -> int:
@@ -150,6 +186,11 @@ class Vertices:
         if isinstance(labels, Mapping):
             keys = pd.Index(list(labels), dtype=object, tupleize_cols=False)
             labels = pd.Series(list(labels.values()), index=keys)
+        if np.ndim(labels) != 1:
+            raise ValueError(
+                f"{argument} must be a mapping or Series from id to block; got "
+                f"{type(labels).__name__} of shape {np.shape(labels)}."
+            )
         labels = pd.Series(labels)
         if not labels.index.is_unique:
             twice = labels.index[labels.index.duplicated()].tolist()[0]

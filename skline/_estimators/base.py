@@ -108,7 +108,8 @@ class Estimator(BaseEstimator):
     def _store(self, X: Any, **fitted: Any) -> None:
         """Keep the results all at once, so that a fit that fails changes nothing."""
         validate_data(self, X._meta if is_dask(X) else X, skip_check_array=True)
-        vars(self).update(fitted)
+        for name, value in fitted.items():
+            setattr(self, name, value)
 
     def _check_new(self, X: Any) -> None:
         check_is_fitted(self)

@@ -45,7 +45,7 @@ def check_block_model(
 
 
 def check_embedding(d: int, most: int, reason: str, n: int) -> None:
-    """Require that d components exist, and that a solver can hold them for n vertices."""
+    """Require that d components exist, and the memory for them at n vertices."""
     if d > most:
         raise ValueError(
             f"n_components={d} is too many: at most {most} exist here, {reason}. "

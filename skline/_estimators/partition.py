@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skline._core.ase import ase_partition
 from skline._core.blockmodel.fit import MOST_BLOCKS, fit_blocks
 from skline._core.features import Features
 from skline._edges.graph import Graph
 from skline._edges.rows import Rows
+from skline._estimators.base import GraphEstimator, warn
 from skline._estimators.limits import blocks_wanted, check_block_model
 
 
@@ -19,7 +21,13 @@ def check_partition(partition: Any) -> None:
     """Require one of the forms that `find_partition` accepts."""
     named = isinstance(partition, str) and partition in ("blockmodel", "ase")
     given = isinstance(partition, Mapping | pd.Series)
-    if not (named or given or hasattr(partition, "fit_predict")):
+    if isinstance(partition, GraphEstimator):
+        raise ValueError(
+            f"partition must cluster vertices, and {type(partition).__name__} takes "
+            "edges. Pass 'blockmodel', or the vertex_labels_ of a fitted model."
+        )
+    clusters = hasattr(partition, "fit_predict") and not isinstance(partition, type)
+    if not (named or given or clusters):
         raise ValueError(
             "partition must be 'blockmodel', 'ase', a mapping or Series from id to "
             f"block, or an estimator with fit_predict; got {partition!r:.80}."
@@ -59,12 +67,11 @@ def find_partition(
     else:
         graph = merge_pairs(rows)
         adjacency = graph.matrix()[:: graph.sides, graph.sides - 1 :: graph.sides]
-        # graspologic's clusterers cannot be cloned.
-        found = np.asarray(copy.deepcopy(partition).fit_predict(adjacency))
-        if found.shape != (graph.n,):
+        found = np.asarray(_seeded(partition, rng).fit_predict(adjacency))
+        if found.shape != (graph.n,) or pd.isna(found).any():
             raise ValueError(
                 f"partition.fit_predict must return a label for each of the {graph.n} "
-                f"vertices; got shape {found.shape}."
+                f"vertices; got shape {found.shape}, {pd.isna(found).sum()} missing."
             )
         labels, names = pd.factorize(pd.Series(found), sort=True)
     if len(names) > MOST_BLOCKS:
@@ -72,4 +79,16 @@ def find_partition(
             f"partition has {len(names)} blocks, past the limit of {MOST_BLOCKS}. "
             "Merge the small ones."
         )
+    if n_blocks not in ("auto", len(names)):
+        warn(f"n_blocks={n_blocks} is ignored, since partition has {len(names)}.")
     return graph, labels, len(names)
+
+
+def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
+    """Copy an estimator, and seed those of its steps that have no seed."""
+    estimator = copy.deepcopy(estimator)  # graspologic's clusterers cannot be cloned
+    if isinstance(estimator, BaseEstimator):
+        for name, value in estimator.get_params().items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                estimator.set_params(**{name: int(rng.integers(2**31))})
+    return estimator

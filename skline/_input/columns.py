@@ -1,6 +1,7 @@
 """Check the columns of an edge list: ids, weights and covariates."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -80,7 +81,12 @@ def missing(column: Column) -> np.ndarray:
 
 def _ids(table: Table, position: int) -> Column:
     """Return integers, or codes into values that are integers where they can be."""
-    column, name = table.column(position), table.names[position]
+    column, name = table.cells(position), table.names[position]
+    if isinstance(column, pd.Series):
+        raise ValueError(
+            f"Column {name!r} holds times, and ids are integers or strings. Name the "
+            "two id columns with source= and target=, or convert this one to text."
+        )
     if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
         if column.dtype == np.uint64 and column.max(initial=0) >= 2**63:
             codes, values = pd.factorize(column)
@@ -110,10 +116,21 @@ def _ids(table: Table, position: int) -> Column:
         return Coded(column.codes, values)
     if values.dtype.kind == "i":
         return values.to_numpy(np.int64).take(column.codes)
-    floats = np.array([v if isinstance(v, float | np.floating) else 0 for v in values])
-    _whole(floats.astype(float).take(column.codes), name)
-    plain = [int(v) if isinstance(v, Real) else v for v in values]  # type: ignore[call-overload]
+    _whole(np.array([_inexact(v) for v in values]).take(column.codes), name)
+    plain = [_plain(v) for v in values]
     return Coded(column.codes, pd.Index(plain, dtype=object, tupleize_cols=False))
+
+
+def _inexact(value: Any) -> float:
+    """Return the part of an id that might not be a whole number."""
+    if isinstance(value, Decimal):
+        return float(value - value.to_integral_value() if value.is_finite() else value)
+    return float(value) if isinstance(value, float | np.floating) else 0.0
+
+
+def _plain(value: Any) -> Any:
+    is_number = isinstance(value, Real | Decimal)
+    return int(value) if is_number else value
 
 
 def _whole(values: np.ndarray, name: Any) -> np.ndarray:

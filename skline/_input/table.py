@@ -1,19 +1,17 @@
 """Read any supported container column by column, and say which column is what."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skline._checks import SklineWarning
-
-_CONVERT = "Convert it with skline.to_edge_list(...) first."
+CONVERT = "Convert it with skline.to_edge_list(...) first."
+_COMPLEX = "Complex data not supported: split it into two real columns."
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,33 @@ class Coded:
 Column = np.ndarray | Coded
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
     """Column names, which are positions if there are none, and a column reader."""
 
     names: list
     n_rows: int
-    column: Callable[[int], Column]
+    read: Callable[[int, int], Column | pd.Series]  # a position, and how many rows
+
+    def head(self, size: int) -> "Table":
+        """Return the first rows."""
+        return replace(self, n_rows=min(size, self.n_rows))
+
+    def cells(self, position: int) -> Column | pd.Series:
+        """Return a column, which is a Series if it holds times."""
+        try:
+            return self.read(position, self.n_rows)
+        except TypeError as error:
+            raise TypeError(
+                "Each cell of the X argument must be a string or a number, but column "
+                f"{self.names[position]!r} holds something else ({error}). Drop it or "
+                "spread it over columns, as skline.to_edge_list does for a graph."
+            ) from None
+
+    def column(self, position: int) -> Column:
+        """Return a column, with times as seconds."""
+        cells = self.cells(position)
+        return seconds(cells) if isinstance(cells, pd.Series) else cells
 
 
 @dataclass(frozen=True)
@@ -71,17 +90,21 @@ def open_table(X: Any) -> Table:
     if is_dask(X):
         X = X._meta
     if sp.issparse(X):
-        raise TypeError(f"X is a sparse matrix, not an edge list. {_CONVERT}")
+        raise TypeError(f"X is a sparse matrix, not an edge list. {CONVERT}")
     if hasattr(X, "is_directed"):
-        raise TypeError(f"X is a graph object, not an edge list. {_CONVERT}")
+        raise TypeError(f"X is a graph object, not an edge list. {CONVERT}")
     if isinstance(X, pd.DataFrame):
-        return Table(list(X.columns), len(X), lambda i: _from_pandas(X.iloc[:, i]))
+        return Table(list(X.columns), len(X), lambda i, n: _from_pandas(X.iloc[:n, i]))
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy table. Call its collect() method first.")
     if isinstance(frame, nw.DataFrame):
-        return Table(frame.columns, len(frame), lambda i: _from_narwhals(frame[:, i]))
+        return Table(
+            frame.columns, len(frame), lambda i, n: _from_narwhals(frame[:, i][:n])
+        )
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if array.dtype.kind == "c":
+        raise ValueError(_COMPLEX)
     if array.dtype.names:
         return open_table(pd.DataFrame(array))
     if array.ndim == 1 and not array.size:
@@ -93,11 +116,11 @@ def open_table(X: Any) -> Table:
             "(source, target, ...), or read a file with skline.read_edges(path)."
         )
     return Table(
-        list(range(array.shape[1])), len(array), lambda i: _from_array(array[:, i])
+        list(range(array.shape[1])), len(array), lambda i, n: _from_array(array[:n, i])
     )
 
 
-def _from_array(values: np.ndarray) -> Column:
+def _from_array(values: np.ndarray) -> Column | pd.Series:
     if values.dtype.kind in "biuf":
         return values
     return _from_pandas(
@@ -105,46 +128,43 @@ def _from_array(values: np.ndarray) -> Column:
     )
 
 
-def _from_pandas(series: pd.Series) -> Column:
+def _from_pandas(series: pd.Series) -> Column | pd.Series:
     if isinstance(series.dtype, pd.CategoricalDtype):
         return Coded(series.cat.codes.to_numpy(), series.cat.categories, True)
     if series.dtype == object and pd.api.types.infer_dtype(series) in _CONVERTIBLE:
         series = series.infer_objects()
     kind = series.dtype.kind
     if kind == "c":
-        raise ValueError("Complex data not supported: split it into two real columns.")
+        raise ValueError(_COMPLEX)
     if kind in "mM":
-        return seconds(series)
+        return series
     if kind == "f" and not isinstance(series.dtype, np.dtype):
         return series.to_numpy(float, na_value=np.nan)
     if kind == "f" or (kind in "biu" and not series.hasnans):
         return series.to_numpy(getattr(series.dtype, "numpy_dtype", None))
     if kind in "biu":
         return series.to_numpy(float, na_value=np.nan)
-    try:
-        codes, values = pd.factorize(series)
-    except TypeError as error:
-        raise TypeError(
-            f"Each cell of the X argument must be a string or a number: {error}."
-        ) from None
+    codes, values = pd.factorize(series)
     return Coded(codes, pd.Index(values))
 
 
 _CONVERTIBLE = ("integer", "floating", "boolean")
 
 
-def _from_narwhals(series: nw.Series) -> Column:
+def _from_narwhals(series: nw.Series) -> Column | pd.Series:
     categorical = series.dtype in (nw.Categorical, nw.Enum)
+    if categorical and series.implementation.is_pyarrow():  # not always of strings
+        return _from_pandas(series.to_native().to_pandas())
     if not categorical and series.dtype != nw.String:
         return _from_array(series.to_numpy())
     series = series.cast(nw.String)
     values = series.drop_nulls().unique(maintain_order=True).to_list()
     if not values:
         return np.full(len(series), np.nan)
-    codes = series.fill_null(values[0]).replace_strict(
+    filled = series.fill_null(values[0]).replace_strict(
         values, list(range(len(values))), return_dtype=nw.Int32
     )
-    codes = np.where(series.is_null().to_numpy(), -1, codes.to_numpy())
+    codes = np.where(series.is_null().to_numpy(), -1, filled.to_numpy())
     return Coded(codes, pd.Index(values), categorical)
 
 
@@ -157,7 +177,7 @@ def seconds(times: Any) -> np.ndarray:
 
 
 def find_roles(
-    names: list,
+    table: Table,
     *,
     source: Any = None,
     target: Any = None,
@@ -165,17 +185,12 @@ def find_roles(
     covariates: Sequence | str | None = (),
 ) -> Roles:
     """Resolve column arguments; `covariates=None` means all the other columns."""
-    # pandas and Polars give these names to the row numbers of a saved table.
-    usable = [
-        i
-        for i, name in enumerate(names)
-        if not (i == 0 and name in ("Unnamed: 0", "", "Unnamed: 0.1"))
-        and not (i == 1 and name == "Unnamed: 0")
-    ]
+    names = table.names
+    usable = [i for i, name in enumerate(names) if not _is_saved_index(name, i)]
     if len(usable) < 2 and (source is None or target is None):
         raise ValueError(
-            f"X has {len(usable)} feature(s) (shape=(n, {len(usable)})) while a "
-            "minimum of 2 is required: an edge list needs a source column and a "
+            f"X has {len(usable)} feature(s) (shape={table.n_rows, len(usable)}) while "
+            "a minimum of 2 is required: an edge list needs a source column and a "
             f"target column. Its columns are {names}; if they ran together, read the "
             "file with skline.read_edges."
         )
@@ -187,7 +202,9 @@ def find_roles(
     }
     for role in ("source", "target"):
         named = [i for i in usable if str(names[i]).strip().lower() == role]
-        named = [i for i in named if i not in found.values()]
+        named = [
+            i for i in named if i not in (found.get("source"), found.get("target"))
+        ]
         if role not in found and len(named) > 1:
             raise ValueError(f"Several columns are called {role!r}. Pass {role}=.")
         if role not in found and named:
@@ -220,50 +237,29 @@ def find_roles(
     )
 
 
+def _is_saved_index(name: Any, position: int) -> bool:
+    """Recognise what pandas, Polars and Arrow call the row labels of a saved table."""
+    name = str(name)
+    if name.startswith("__index_level_") or (position == 0 and not name):
+        return True
+    return position < 5 and name.partition(".")[0] == "Unnamed: 0"
+
+
 def _position(names: list, key: Any, argument: str) -> int:
     if isinstance(key, Integral) and not isinstance(key, bool):
+        places = {i for i, name in enumerate(names) if name == key}
         if -len(names) <= int(key) < len(names):
-            return int(key) % len(names)
+            places.add(int(key) % len(names))
+        if len(places) > 1:
+            raise ValueError(
+                f"{argument}={key} is the name of one column of X and the position of "
+                "another. Give the columns strings for names."
+            )
+        if places:
+            return places.pop()
     elif isinstance(key, str) and names.count(key) == 1:
         return names.index(key)
     raise ValueError(
-        f"{argument}={key!r} does not name one column of X. Give a position or one "
-        f"of the names {names[:30]}."
+        f"{argument}={key!r:.60} does not name one column of X. Give a position or "
+        f"one of the names {names[:30]}."
     )
-
-
-def refuse_adjacency(X: Any, table: Table) -> None:
-    """Stop an adjacency matrix from being read as edges, one to a row."""
-    width = len(table.names)
-    unnamed = table.names == list(range(width))
-    if isinstance(X, list) and X and isinstance(X[0], tuple):
-        return
-    labelled = isinstance(X, pd.DataFrame) and not unnamed
-    if (
-        labelled
-        and width > 1
-        and list(map(str, X.index[: width + 1])) == [str(name) for name in table.names]
-    ):
-        raise ValueError(f"X is an adjacency matrix, not an edge list. {_CONVERT}")
-    square = width == table.n_rows
-    if not unnamed or not (square or width >= 5) or not table.n_rows:
-        return
-    head = [table.column(i) for i in range(min(width, 8))]
-    numbers = [column[:1000] for column in head if isinstance(column, np.ndarray)]
-    if len(numbers) < len(head):
-        return
-    values = np.column_stack(numbers)
-    binary = np.isin(values, (0, 1)).all()
-    if square and (width > 3 or not values.trace() or (values == values.T).all()):
-        raise ValueError(
-            f"X is a square {width} × {width} array, which looks like an adjacency "
-            f"matrix. {_CONVERT} If its rows really are edges, pass source=0, target=1."
-        )
-    if binary and width >= 5:
-        warnings.warn(
-            f"X has {width} unnamed columns of zeros and ones, and was read as an edge "
-            "list whose first two columns are the ends. If it is an adjacency matrix, "
-            "convert it with skline.to_edge_list(...).",
-            SklineWarning,
-            stacklevel=2,
-        )

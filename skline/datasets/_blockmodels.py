@@ -6,11 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skline._checks import Seed, check_count, check_number, check_option, make_rng
+from skline._checks import (
+    Seed,
+    check_count,
+    check_memory,
+    check_number,
+    check_option,
+    make_rng,
+)
 from skline._core.pairs import pair_table
 from skline._edges.hashing import mix
 
-_MOST_EDGES = 2e9
+_MOST = 2e9  # edges, or vertices that need a label
 
 
 def make_edge_sbm(
@@ -44,7 +51,7 @@ def make_edge_sbm(
     directed : bool, default=False
         Whether (i, j) and (j, i) are drawn separately, with ordered block pairs.
     degree_exponent : float, default=None
-        If given, θ has mean 1 and a power-law density with this exponent, above 2.
+        If given, θ has mean 1 and a power-law density with this exponent, from 2.
     random_state : int, RandomState or Generator, default=None
         Seeds the draw.
 
@@ -71,9 +78,10 @@ def make_edge_sbm(
         check_count(size, "each of sizes")
     k, rng = len(sizes), make_rng(random_state)
     matrix = _block_matrix(probabilities, k, directed)
-    _check_expected(float(sizes @ matrix @ sizes) / (2 - directed))
     table = pair_table(k, directed)
     means, spread = _covariate_model(centers, noise, table)
+    counts = np.array(sizes, dtype=float)
+    _check_size(counts.sum(), counts @ matrix @ counts / (2 - directed), means.shape[1])
     blocks = np.repeat(np.arange(k), sizes)
     theta = np.ones(len(blocks))
     if degree_exponent is not None:
@@ -131,7 +139,7 @@ def make_bipartite_sbm(
     check_number(delta, "delta", most=2)
     if n2 >= 2**61:
         raise ValueError(f"n2 must be below 2**61; got {n2!r}.")
-    _check_expected(p * n1 * n2)
+    _check_size(n1, float(p) * n1 * n2, 0)
     rng = make_rng(random_state)
     labels, salt = rng.integers(2, size=n1), int(rng.integers(2**31))
     top = max(delta, 2 - delta)
@@ -150,12 +158,12 @@ def make_bipartite_sbm(
     return pd.DataFrame(columns, copy=False), vertex_labels
 
 
-def _check_expected(edges: float) -> None:
-    if edges > _MOST_EDGES:
-        raise ValueError(
-            f"These settings give about {edges:.2g} edges, past the limit of "
-            f"{_MOST_EDGES:.0g}. Lower the probabilities or the sizes."
-        )
+def _check_size(vertices: float, edges: float, covariates: int) -> None:
+    request = f"About {edges:.2g} edges on {vertices:.2g} vertices"
+    remedy = "Lower the probabilities or the sizes."
+    if max(vertices, edges) > _MOST:
+        raise ValueError(f"{request} are past the limit of {_MOST:.0g}. {remedy}")
+    check_memory(8 * (5 * vertices + (6 + covariates) * edges), request, remedy)
 
 
 def _block_matrix(probabilities: Any, k: int, directed: bool) -> np.ndarray:
@@ -186,9 +194,10 @@ def _covariate_model(
     else:
         means = np.asarray(centers, dtype=float)
         if means.ndim == 3 and means.shape[:2] == table.shape:
-            means = means.reshape(table.size, -1)[
-                np.unique(table, return_index=True)[1]
-            ]
+            cube, first = means, np.unique(table, return_index=True)[1]
+            means = cube.reshape(table.size, -1)[first]
+            if not np.allclose(means[table], cube, equal_nan=True):
+                raise ValueError("centers must be symmetric unless directed=True.")
     if means.ndim != 2 or len(means) != len(pairs) or not np.isfinite(means).all():
         raise ValueError(
             f"centers must hold a finite row for each of the {len(pairs)} block pairs; "
