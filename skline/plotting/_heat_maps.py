@@ -1,5 +1,6 @@
 """Heat maps of the pairs of blocks, and of the clusters' covariates."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -227,8 +228,8 @@ def plot_profiles(
     """Draw a heat map with a row for each cluster and a column for each covariate.
 
     A cell's text is the cluster's mean in the covariate's own units. Its colour is
-    the distance from the mean of all edges, in standard deviations. A category has
-    a column for each of its three commonest values, with that value's share.
+    the distance from the mean of all edges, in standard deviations. A category shows
+    the shares of up to three values, each the commonest in some cluster.
 
     Parameters
     ----------
@@ -305,7 +306,7 @@ def plot_profiles(
     _name_cells(
         ax,
         [f"{short(clusters[c])} ({sizes[c]:,})" for c in shown],
-        [short(column.name) for column in values],
+        ["\n= ".join(map(short, str(c.name).split(" = ", 1))) for c in values],
     )
     ax.set_ylabel("cluster (edges)")
     cuts = [
@@ -327,7 +328,8 @@ def _profiles(
     """Return for each of a covariate's columns the means, their z-scores and texts."""
     name, values, restore = covariate
     if isinstance(values, Coded):
-        levels = commonest(0 * codes, values.codes, w, 3)["item"]
+        leading = commonest(codes, values.codes, w, 1)
+        levels = leading["item"][leading["group"].isin(shown)].unique()[:3]
         columns = {
             f"{name} = {values.values[level]}": values.decode(
                 1.0 * (np.arange(len(values.values)) == level), np.nan
@@ -346,21 +348,23 @@ def _profiles(
             deviation > 1e-9 * abs(centre), deviation, np.inf
         )
         column = pd.Series(restore(mean), name=title)
-        write = percent if isinstance(values, Coded) else _cell
-        # Digits far below a column's spread are noise, and would not fit.
-        if column.dtype.kind == "f" and write is _cell and deviation[0] > 0:
-            rounded = column.round(2 - int(np.floor(np.log10(deviation[0])))) + 0.0
-        else:
-            rounded = column
-        found.append((column, z, ["" if pd.isna(v) else write(v) for v in rounded]))
+        write = percent if isinstance(values, Coded) else _writer(mean)
+        found.append((column, z, ["" if pd.isna(v) else write(v) for v in column]))
     return found
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, pd.Timestamp):
-        return value.strftime("%Y-%m-%d\n%H:%M")
-    if isinstance(value, pd.Timedelta):
-        brief = abs(value) < pd.Timedelta(minutes=1)
-        text = f"{number(value.total_seconds())} s" if brief else str(value.round("s"))
-        return text.removeprefix("0 days ").replace("days ", "days\n")
-    return number(value)
+def _writer(mean: np.ndarray) -> Callable[[Any], str]:
+    """Return a format that tells a column's means apart, even if they are close."""
+    size, span = np.fmax.reduce(abs(mean)), np.fmax.reduce(mean) - np.fmin.reduce(mean)
+    digits = 3 + int(np.log10(size / span)) if 1e-6 * size < span < 0.1 * size else None
+
+    def write(value: Any) -> str:
+        if isinstance(value, pd.Timestamp):
+            return value.strftime("%Y-%m-%d\n%H:%M")
+        if not isinstance(value, pd.Timedelta):
+            return f"{value:,.{digits}g}" if digits else number(value)
+        if abs(value) < pd.Timedelta(minutes=1):
+            return f"{number(value.total_seconds())} s"
+        return str(value.round("s")).removeprefix("0 days ").replace("s ", "s\n")
+
+    return write

@@ -22,6 +22,7 @@ from skline.plotting._style import (
     Drawing,
     cluster_colors,
     cluster_legend,
+    named_clusters,
     note_sample,
     open_axes,
     sample_rows,
@@ -99,7 +100,6 @@ def plot_network(
     u, v = np.split(ends, 2)
     if positions is not None:
         points = _given_points(rows.vertices, positions)[drawn]
-        curves = np.stack([points[u], points[v]], axis=1)
     else:
         groups, names = np.zeros(n, int), pd.Index([])
         if vertex_labels is not None:
@@ -108,11 +108,15 @@ def plot_network(
             groups[len(rows.vertices.ends[0].index) :] = 1
             names = pd.Index(["source", "target"])
         groups = groups[drawn]
-        angles = _angles(groups, _likeness_order(edges, codes, n, drawn))
+        angles = _angles(groups, _likeness_order(edges, codes, drawn))
         points = np.column_stack([np.cos(angles), np.sin(angles)])
-        curves = _chords(points[u], points[v])
-    ax = open_axes(ax, 7.2, 6)
+    # Short edges go on top, or the long ones would bury them.
+    order = np.argsort(-np.linalg.norm(points[u] - points[v], axis=1), kind="stable")
+    chosen, start, end = chosen[order], points[u[order]], points[v[order]]
+    curves = _chords(start, end) if positions is None else np.stack([start, end], 1)
     sizes = np.bincount(codes)
+    longest = max(len(short(name)) for name in clusters[named_clusters(sizes)])
+    ax = open_axes(ax, 7.4 + 0.09 * longest, 6)
     lines = LineCollection(
         list(curves),
         colors=cluster_colors(sizes)[codes[chosen]],
@@ -121,7 +125,9 @@ def plot_network(
     )
     ax.add_collection(lines)
     area = np.clip(800 / len(drawn), 1, 25)
-    dots = ax.scatter(*points.T, s=area, color="0.2", linewidths=0, zorder=3)
+    dots = ax.scatter(
+        points[:, 0], points[:, 1], area, color="0.2", linewidths=0, zorder=3
+    )
     few = vertex_names(rows.vertices)[drawn] if len(drawn) <= _MOST_NAMES else []
     if positions is not None:
         for name, point in zip(few, points, strict=False):
@@ -136,9 +142,7 @@ def plot_network(
     ax.set_axis_off()
     cluster_legend(ax, clusters, sizes)
     note_sample(ax, len(chosen), len(codes))
-    data = pd.DataFrame(
-        np.hstack([points[u], points[v]]), chosen, ["x0", "y0", "x1", "y1"]
-    )
+    data = pd.DataFrame(np.hstack([start, end]), chosen, ["x0", "y0", "x1", "y1"])
     return Drawing(ax, [lines, dots], data.assign(cluster=clusters[codes[chosen]]))
 
 
@@ -162,9 +166,7 @@ def _given_points(vertices: Vertices, positions: Any) -> np.ndarray:
     return points
 
 
-def _likeness_order(
-    edges: Chunk, codes: np.ndarray, n: int, drawn: np.ndarray
-) -> np.ndarray:
+def _likeness_order(edges: Chunk, codes: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     """Rank the drawn vertices so that those with like shares of the clusters adjoin.
 
     A few landmarks are ordered by a dendrogram, and each vertex follows its nearest.
@@ -192,11 +194,12 @@ def _angles(groups: np.ndarray, ranks: np.ndarray) -> np.ndarray:
 def _chords(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """Return curves that dip toward the centre, the deeper the longer they are."""
     length = np.linalg.norm(start - end, axis=1, keepdims=True)
-    depth = 0.85 - 0.75 * np.sqrt(length / 2)
+    pull = (start + end) / 3 * np.maximum(0.86 - 0.35 * length, 0)
     loop = 0.1 * (length == 0) * start[:, ::-1] * [1, -1]
-    knots = np.stack([start, depth * start + loop, depth * end - loop, end], axis=1)
+    knots = np.stack([start, start / 3 + pull + loop, end / 3 + pull - loop, end], 1)
     t = np.linspace(0, 1, 20)[:, None]
-    return ([1, 3, 3, 1] * t ** np.arange(4) * (1 - t) ** np.arange(4)[::-1]) @ knots
+    basis = t ** np.arange(4) * (1 - t) ** np.arange(4)[::-1] * [1, 3, 3, 1]
+    return basis @ knots
 
 
 def _name_arcs(
