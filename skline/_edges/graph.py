@@ -7,7 +7,7 @@ symmetric either way.
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -78,6 +78,22 @@ class Graph:
         plan = sides * bounds, directed, encoder
         slabs = rows.parts.shuffle(_split, _join, len(bounds) - 1, *plan)
         return cls(slabs.local() if size <= SMALL else slabs, n, sides, size)
+
+    def renumbered(self, order: np.ndarray) -> "Graph":
+        """Return a small graph in which vertex i is the former `order[i]`."""
+        slabs, matrix = self.slabs.local(), self.matrix()
+        old = (order[:, None] * self.sides + np.arange(self.sides)).ravel()
+        places = np.arange(matrix.nnz), matrix.indices, matrix.indptr
+        moved = sp.csr_array(places, matrix.shape)[old][:, old].sorted_indices()
+        means = [slab.means for slab in slabs.items if slab.means is not None]
+        slab = Slab(
+            0,
+            sp.csr_array(
+                (matrix.data[moved.data], moved.indices, moved.indptr), moved.shape
+            ),
+            np.concatenate(means).take(moved.data, axis=0) if means else None,
+        )
+        return replace(self, slabs=Parts([slab], slabs.threads))
 
     def without_means(self) -> "Graph":
         """Let go of the covariates' statistics, but keep what has been computed."""

@@ -15,6 +15,7 @@ from skline._edges.graph import Graph
 
 MOST_BLOCKS = 200
 MOST_AUTO = 100  # the most blocks that the search chooses by itself
+_CANONICAL = 1 << 18  # entries up to which the vertices' names cannot matter at all
 
 
 class Blocks(NamedTuple):
@@ -22,6 +23,7 @@ class Blocks(NamedTuple):
 
     labels: np.ndarray  # numbered by descending weight of edges
     members: np.ndarray  # k × n
+    degrees: np.ndarray
     order: np.ndarray  # for each block, its number in the two states
     core: State
     whole: State  # with hard memberships for every vertex
@@ -51,6 +53,11 @@ def fit_blocks(
     tol: float = 1e-4,
 ) -> Blocks:
     """Find k blocks or, if k is None, as many as pay their penalty."""
+    back: slice | np.ndarray = slice(None)
+    if graph.size <= _CANONICAL:
+        # On weak signal even rounding steers the search, so fix the order of the sums.
+        places = np.argsort(graph.fingerprints, kind="stable")
+        graph, back = graph.renumbered(places), np.argsort(places)
     layers = Layers.of(graph, features)
     everyone = layers.degrees(np.ones(graph.n))
     # Leaves and small components would take blocks for themselves, so they get
@@ -66,7 +73,7 @@ def fit_blocks(
         if np.count_nonzero(d) >= max(k or 0, graph.n / 1000, 2)
     ]
     for degrees in enough or [everyone if everyone.any() else np.ones(graph.n)]:
-        most = min(k or MOST_AUTO, np.count_nonzero(degrees))
+        most = min(k or MOST_AUTO, int(np.count_nonzero(degrees)))
         search = Search(layers, degrees, min(k or 1, most), most, rng, tick)
         state = search.run()
         if k is None or np.array_equal(degrees, pruned) or search.pays(state):
@@ -81,7 +88,10 @@ def fit_blocks(
     whole = replace(placed.moved(hard), degrees=everyone)
     order = np.argsort(-np.bincount(labels, everyone.round(3), state.k), kind="stable")
     members = np.where(labels == placed.labels, placed.members, hard)[order]
-    return Blocks(np.argsort(order)[labels], members, order, state, whole, search)
+    labels = np.argsort(order)[labels]
+    return Blocks(
+        labels[back], members[:, back], everyone[back], order, state, whole, search
+    )
 
 
 def _place_rest(core: State, everyone: np.ndarray) -> State:

@@ -13,9 +13,7 @@ from skline._edges.hashing import mix, uniform
 from skline._edges.parts import Parts
 
 
-import os
-
-PW = float(os.environ.get("PW", 1e-6))
+_ROOT_LIMIT = 16.0
 
 
 class Sheet(NamedTuple):
@@ -35,8 +33,9 @@ class Sheet(NamedTuple):
 class Layers:
     """What the block model sees of a graph.
 
-    A pair of vertices whose rows weigh c times a typical pair's counts as 1 + log c,
-    or as c when that is below 1. Loops count as nothing.
+    A pair of vertices whose rows weigh c times a typical pair's counts as 2√c − 1,
+    or as c when that is below 1. Past c = 256 it grows only as a logarithm. Loops
+    count as nothing.
     """
 
     graph: Graph
@@ -152,7 +151,9 @@ def _weigh(slab: Slab, typical: float, sides: int) -> Sheet:
     weights = np.empty(matrix.nnz, np.float32)
     np.divide(matrix.data, typical, out=weights, casting="unsafe")
     heavy = np.flatnonzero(weights > 1)
-    weights[heavy] = 1 + ((matrix.data[heavy] / typical) ** PW - 1) / PW
+    root = np.sqrt(matrix.data[heavy] / typical)
+    capped = np.minimum(root, _ROOT_LIMIT)
+    weights[heavy] = 2 * capped * (1 + np.log(root / capped)) - 1
     vertices = slice(slab.rows.start // sides, slab.rows.stop // sides)
     own = np.arange(slab.rows.start, slab.rows.stop, dtype=np.int32) ^ (sides - 1)
     weights[own.repeat(np.diff(matrix.indptr)) == matrix.indices] = 0

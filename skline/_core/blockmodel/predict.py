@@ -39,8 +39,8 @@ class Predictor:
             table[order][:, order] for table in (*state.parameters, state.summary.cells)
         )
         # Every vertex is credited with one more edge, and an unseen one with that alone.
-        mass = np.bincount(blocks.labels, state.degrees + 1, k)
-        ends = np.append((state.degrees + 1) / mass[blocks.labels], 1 / mass.sum())
+        mass = np.bincount(blocks.labels, blocks.degrees + 1, k)
+        ends = np.append((blocks.degrees + 1) / mass[blocks.labels], 1 / mass.sum())
         share = rate * np.outer(mass, mass)
         share *= (2 - directed) / share.sum()  # an undirected pair has two orders
         kinds = pair_table(k, directed).ravel()

@@ -13,9 +13,7 @@ from skline._core.blockmodel.sweeps import State, Summary
 
 # The variational bound credits all of the memberships' entropy, so it takes any
 # slight excess of variance for blocks that overlap. Some of that credit is withheld.
-import os
-
-_WITHHELD = float(os.environ.get("LAM", 0.25))
+_WITHHELD = 0.25
 _ROUGH = 1e-3  # the gain for each vertex that is worth another sweep in the search
 _SWEEPS = 12
 
@@ -68,7 +66,7 @@ class Search:
         if self._hubs(first.summary).any():
             return -np.inf
         effects = np.minimum(first.discount.features, second.discount.features)
-        discount = Discount(first.discount.graph, effects)
+        discount = Discount(min(first.discount.graph, second.discount.graph), effects)
         mine, other = (self.criterion(s.summary, discount) for s in (first, second))
         return mine - other
 

@@ -18,11 +18,6 @@ from skline._edges.parts import Parts
 _STILL = 5e-3  # a smaller change in a membership is not worth passing on
 
 
-import os
-
-DP = float(os.environ.get("DP", 0))
-
-
 class Tally(NamedTuple):
     """A sheet, and for each of its vertices the layers summed over each block."""
 
@@ -159,14 +154,19 @@ class State:
         )
 
     def discounted(self, **changes: Any) -> "State":
-        """Divide each feature's evidence by how strongly it clusters at vertices."""
-        f, floor = self.layers.features, self.layers.floor
-        effect = np.maximum(self.scatter[1:] / floor.features, 1) if f.all else 1
-        discount = Discount(
-            floor.graph, floor.features * effect ** (1 + DP) * f.overlap
+        """Divide the evidence by how strongly its residuals cluster at vertices.
+
+        Only the root of the weights' own design effect is applied, since the whole
+        of it can erase the blocks of a graph with hubs. The features keep their
+        proportion to the weights.
+        """
+        floor, overlap = self.layers.floor, self.layers.features.overlap
+        root = np.sqrt(max(self.scatter[0] / floor.graph, 1))
+        features = np.maximum(self.scatter[1:] / root, floor.features) * overlap
+        state = replace(
+            self, discount=Discount(floor.graph * root, features), **changes
         )
-        state = replace(self, discount=discount, **changes)
-        kept = ("summary", "labels", "scatter") + ("model", "parameters") * (not f.all)
+        kept = "summary", "labels", "scatter"
         state.__dict__.update({k: v for k, v in self.__dict__.items() if k in kept})
         return state
 
@@ -214,7 +214,7 @@ class State:
             state, sweeps = state.moved(members), sweeps + 1
             gain = state.summary.bound(state.model) - before
             # All vertices move at once, so neighbours can swap places for ever.
-            done = gain <= enough and (gain >= -enough or step < 0.3)
+            done = bool(gain <= enough and (gain >= -enough or step < 0.3))
             step *= 0.5 if gain < 0 else 1
         return state.discounted(converged=done, sweeps=sweeps)
 
