@@ -325,7 +325,10 @@ def test_the_papers_figures_1_and_2(seed, normalize):
             truth,
             make_pipeline(model, GaussianMixture(6, random_state=0)).fit_predict(edges),
         )
-        for model in embeddings(blocks, normalize=normalize)
+        for model in (
+            LineGraphEmbedding(3),
+            ProjectedLineGraphEmbedding(partition=blocks, normalize=normalize),
+        )
     )
     assert projected >= 0.99
     assert plain <= 0.05
