@@ -298,10 +298,12 @@ def _describe_text(column: Coded, w: np.ndarray, i: int, name: Any, gaps: bool) 
         ascending=False, kind="stable"
     )
     if len(shares) > max(20, 0.6 * seen.sum()):
+        texts = shares.index[np.argsort(~np.isnan(parse_numbers(shares.index)))]
         raise ValueError(
             f"Column {name!r} is text with nearly as many values as rows, so it names "
             "the edges rather than describes them. Drop it, list the others in "
-            "covariates= or, if it holds times, convert it with pandas.to_datetime."
+            f"covariates= or, if values such as {texts[0]!r} are numbers or times, "
+            "convert it to those."
         )
     if len(shares) < 2:
         return []

@@ -9,12 +9,6 @@ from skline._core.ends import SumOfEnds
 from skline._core.views import CovariateView
 from skline._edges.rows import Chunk, Rows, sum_batches
 
-import os
-
-_SPREAD = float(
-    os.environ.get("SP", 2.0)
-)  # the graph view's root-mean-square deviation in each direction
-
 
 @dataclass(frozen=True)
 class Fusion:
@@ -37,6 +31,7 @@ def fuse(
     rows: Rows,
     graph: SumOfEnds,
     values: np.ndarray,
+    spread: float,
     covariates: CovariateView,
     units: np.ndarray,
     scale: float,
@@ -44,7 +39,8 @@ def fuse(
 ) -> tuple[np.ndarray, Fusion]:
     """Return the singular values of the joined views, and the map to U·S.
 
-    `values` scale the columns of `graph`, and `units` multiply the covariate view.
+    `values` scale the columns of `graph`, whose root-mean-square deviation in each
+    direction is then brought to `spread`. `units` multiply the covariate view.
     """
     d, q = len(values), units.shape[1]
     values = values / max(np.abs(values).max(), 1e-300)
@@ -59,20 +55,18 @@ def fuse(
     mean = sums / rows.census.total
     covariance = squares / rows.census.total - np.outer(mean, mean)
     # The graph view's rows lie near a plane, so centring leaves one direction fewer.
-    spread, axes = dense_eigenpairs(covariance[:d, :d])
-    kept = min(d - 1, np.count_nonzero(spread > 1e-11))
+    variances, axes = dense_eigenpairs(covariance[:d, :d])
+    kept = min(d - 1, int(np.count_nonzero(variances > 1e-11)))
     both = np.zeros((d + q, kept + q))
-    both[:d, :kept] = (
-        axes[:, :kept] * _SPREAD / np.sqrt(spread[:kept].sum() / max(kept, 1))
-    )
+    deviation = np.sqrt(variances[:kept].sum() / max(kept, 1))
+    both[:d, :kept] = axes[:, :kept] * spread / deviation
     both[d:, kept:] = np.eye(q)
     size = np.sqrt((both.T @ covariance @ both).diagonal().clip(1e-300))
-    rank = np.count_nonzero(
-        np.linalg.eigvalsh((both / size).T @ covariance @ (both / size)) > 1e-10
-    )
+    correlation = (both / size).T @ covariance @ (both / size)
+    rank = int(np.count_nonzero(np.linalg.eigvalsh(correlation) > 1e-10))
     both[d:] *= scale
     variances, axes = dense_eigenpairs(both.T @ covariance @ both)
-    rank = min(rank, np.count_nonzero(variances > 1e-14 * variances[:1]))
+    rank = min(rank, int(np.count_nonzero(variances > 1e-14 * variances[:1])))
     rank = min(rank, n_components or rank)
     volume = np.exp(np.log(variances[:rank]).sum() / max(2 * rank, 1))
     padding = (0, (n_components or max(rank, 1)) - rank)

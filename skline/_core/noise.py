@@ -8,11 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skline._core.eigen import dense_eigenpairs
 
-import os
-
-_QUIET = float(
-    os.environ.get("Q", 0.2)
-)  # the size of a direction of pure noise, in units of that noise
+_QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
 _MOST_DIRECTIONS = 10
 _MIXTURE_ROWS = 5000
 
@@ -42,15 +38,21 @@ def noise_units(
     _, first, places = np.unique(key, return_index=True, return_inverse=True)
     step = -(-len(first) // _MIXTURE_ROWS)
     rows, w = first[::step], np.bincount(places, w)[::step]
-    z, w = z[rows] @ basis, w / w.sum()
+    z, w = z[rows], w / w.sum()
     groups = np.unique(pairs[rows] * pooled, return_inverse=True)[1]
     z = z - _group_means(z, w, groups)[groups]
+    plainest = z[:, _unimodality(z, w).argmin()] > 0
+    z = z @ basis
     total = _covariance(z, w)
-    kinds = 2 if pooled else min(max(pairs.max() + 1, 2), 12, len(z))
+    kinds = min(max(pairs.max() + 1, 2), 12, len(z))
     start = _halves(z, w, groups) if pooled else _clusters(z, w, kinds, rng)
-    noise, gain = _mixture(z, w, groups, np.eye(kinds)[start])
-    cost = (groups.max() + 1) * (kinds - 1) * (z.shape[1] + 1) * np.log(len(z)) / 2
-    values, vectors = dense_eigenpairs(noise if gain * len(z) > cost else total)
+    noise, best = total, 0.0
+    for labels in (start, plainest.astype(int)):
+        found, gain = _mixture(z, w, groups, np.eye(labels.max() + 1)[labels])
+        cost = (groups.max() + 1) * labels.max() * (z.shape[1] + 1) * np.log(len(z))
+        if (worth := gain * len(z) - cost / 2) > best:
+            noise, best = found, worth
+    values, vectors = dense_eigenpairs(noise)
     white = vectors / np.sqrt(values)
     values, vectors = dense_eigenpairs(white.T @ total @ white)
     return basis @ white @ vectors * np.sqrt(np.maximum(1 - 1 / values, _QUIET**2))
@@ -65,6 +67,13 @@ def _covariance(z: np.ndarray, w: np.ndarray) -> np.ndarray:
     return (z.T * w) @ z + 1e-4 * np.eye(z.shape[1])
 
 
+def _unimodality(z: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Score centred columns by their moments: 1 if normal, and 0 if on two points."""
+    z = z * (w @ z**2).clip(1e-4) ** -0.5
+    squares = z**2
+    return (w @ squares**2 - (w @ (squares * z)) ** 2 - 1) / 2
+
+
 def _informative_directions(
     z: np.ndarray, w: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
@@ -74,10 +83,7 @@ def _informative_directions(
         # Favour a column that differs among the pairs, or has two modes within them.
         residual = z - _group_means(z, w, pairs)[pairs]
         scale = (w @ residual**2).clip(1e-4) ** -0.5
-        residual *= scale
-        squares = residual**2
-        unimodal = (w @ squares**2 - (w @ (squares * residual)) ** 2 - 1) / 2
-        scale /= unimodal.clip(0.01, 1)
+        scale /= _unimodality(residual, w).clip(0.01, 1)
     values, vectors = dense_eigenpairs(((z * scale).T * w) @ (z * scale))
     kept = min(_MOST_DIRECTIONS, np.count_nonzero(values > 1e-10 * values[0]))
     return scale[:, None] * vectors[:, :kept] / np.sqrt(values[:kept])

@@ -11,9 +11,7 @@ from skline._core.ends import SumOfEnds
 from skline._core.pairs import pair_table
 from skline._edges.graph import Graph, Slab
 
-import os
-
-PRIOR_NEIGHBOURS = float(os.environ.get("PN", 5))
+PRIOR_NEIGHBOURS = 5.0
 
 
 def default_dimension(k: int, directed: bool) -> int:

@@ -16,10 +16,6 @@ from skline._estimators.base import EdgeEmbedding, by_vertex, documented
 from skline._estimators.limits import check_embedding, check_n_blocks
 from skline._estimators.partition import check_partition, find_partition, is_block_model
 
-import os
-
-_DETAIL = float(os.environ.get("DE", 0.3))
-
 
 @documented
 class EdgeCovariateMASE(EdgeEmbedding):
@@ -148,8 +144,10 @@ class EdgeCovariateMASE(EdgeEmbedding):
             most, reason = d + len(rows.roles.covariates), "the width of the two views"
             check_embedding(self.n_components or 1, most, reason, graph.n)
             pooled = is_block_model(self.partition)
+            # Blocks that have read the covariates deserve more trust than either
+            # view, so they stand further apart, with less of each vertex's own noise.
+            spread, detail = (2.0, 0.3) if pooled else (1.0, 1.0)
             if self.project:
-                detail = _DETAIL if pooled else 1.0
                 values, ends = embed_projection(
                     graph, labels, k, d, self.normalize, rng, tick, detail
                 )
@@ -161,7 +159,14 @@ class EdgeCovariateMASE(EdgeEmbedding):
             del graph
             units = noise_units(view(sample), sample.weights, pairs, pooled, rng)
             values, embed = fuse(
-                rows, ends, np.abs(values), view, units, self.scale, self.n_components
+                rows,
+                ends,
+                np.abs(values),
+                spread,
+                view,
+                units,
+                self.scale,
+                self.n_components,
             )
         self._store_rows(
             X,

@@ -235,7 +235,7 @@ class Model:
         weights[..., f.values[:g]] = scale[:g] * (mean / variance - center / total)
         weights[..., f.squares[:g]] = scale[:g] * (1 / total - 1 / variance) / 2
         constant = np.log(variance / total) + mean**2 / variance - center**2 / total
-        np.add.at(weights, (..., f.counts[:g]), -scale[:g] * constant / 2)
+        np.add.at(weights.T, f.counts[:g], (-scale[:g] * constant / 2).T)
         odds = parameters.mean[..., g:] / self.center[g:]
         weights[..., f.values[g:]] = scale[g:] * np.log(odds)
         return weights
