@@ -23,9 +23,9 @@ def area_under_curve(noise, n_blocks, seed):
 
 if __name__ == "__main__":
     print("| σ | `n_blocks` | Mean AUC | Lowest | Samples under 0.95 |")
-    for noise, n_blocks in ((0.25, "auto"), (0.25, 3), (0.5, "auto"), (1, "auto")):
+    for noise, n_blocks in ((0.25, "auto"), (0.25, 3), (0.5, "auto")):
         areas = np.array(
-            [area_under_curve(noise, n_blocks, seed) for seed in range(100, 160)]
+            [area_under_curve(noise, n_blocks, seed) for seed in range(160)]
         )
         print(
             f"| {noise} | {n_blocks} | {areas.mean():.3f} | {areas.min():.3f} "

@@ -39,17 +39,16 @@ sides = atlas["hemisphere"].to_numpy()
 structures = (atlas["hemisphere"] + " " + atlas["block"]).to_numpy()
 
 model = EdgeBlockModel(n_blocks=32, n_clusters=6, random_state=0).fit(edges)
-summary = summarize(edges, model.labels_, sides)
-print(summary.round(2).to_string())
+print(summarize(edges, model.labels_, sides).round(2).to_string())
 
 # %%
-# The kind of connection that is weakest in BTBR mice mostly joins the two hemispheres.
-# BTBR mice lack the corpus callosum, the tract between the two halves of the cortex.
+# The kinds that mostly join the two hemispheres are weak in BTBR mice, and the kind
+# that is strongest in them stays on one side. BTBR mice lack the corpus callosum, the
+# tract between the two halves of the cortex. Another kind is strong in CAST mice alone.
 plot_profiles(edges, model.labels_)
-plot_block_pairs(edges, structures, covariate="BTBR")
 plt.show()
 
 # %%
-# The structures that this kind joins most often:
-weakest = summary["BTBR"].idxmin()
-print(summarize(edges, model.labels_, structures).loc[weakest, "joins"])
+# By structure, BTBR's share is lowest from the isocortex to the other hemisphere.
+plot_block_pairs(edges, structures, covariate="BTBR")
+plt.show()
