@@ -55,8 +55,9 @@ for noise in (0.25, 0.5, 0.75, 1, 1.5, 2, 3):
 scores = pd.DataFrame(scores, columns=["method", "noise", "ari"])
 
 # %%
-# With the projection, the combination follows the better of the two sources, and beats
-# both where they are about equally good. Without it, the graph adds nothing.
+# With the projection, the combination keeps up with the better of the two sources.
+# Without it, the graph is no help. The two curves for the graph alone coincide, since
+# the projection's clusters are the pairs of the blocks that it was given.
 #
 # The block model goes further. All the edges at a vertex share its block, so it pools
 # their covariates, and finds the blocks even when one edge's covariates say little.
