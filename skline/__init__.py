@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from skline import datasets, planted, theory
+from skline import datasets, metrics, model_selection, planted, theory
 from skline._checks import SklineWarning
 from skline._estimators._bipartite import DiagonalDeletionSVD, SBMReduction
 from skline._estimators._block_model import EdgeBlockModel
@@ -26,6 +26,8 @@ __all__ = [
     "SklineWarning",
     "datasets",
     "induced_edge_labels",
+    "metrics",
+    "model_selection",
     "planted",
     "read_edges",
     "summarize",
