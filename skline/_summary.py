@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skline._checks import check_count, check_option
-from skline._core.features import _is_numeric, _read, _spell
+from skline._core.features import is_numeric, read_numbers, spell
 from skline._edges.rows import Chunk, Rows
 from skline._edges.vertices import Vertices
 from skline._input.table import Coded, Column
@@ -30,14 +30,14 @@ def read_covariates(X: Any, rows: Rows, edges: Chunk) -> Iterator[Covariate]:
     for position, column in zip(rows.roles.covariates, edges.x, strict=True):
         name = rows.roles.names[position]
         if isinstance(column, Coded) and (
-            column.categorical or not _is_numeric(column, name)
+            column.categorical or not is_numeric(column, name)
         ):
-            spelt = _spell(column.values)
+            spelt = spell(column.values)
             codes, levels = pd.factorize(spelt.where(spelt != ""), sort=True)
             yield Covariate(name, Coded(column.decode(codes, -1), levels))
         else:
             restore = _clock(_time_type(X, position, column))
-            yield Covariate(name, _read(column, name), restore)
+            yield Covariate(name, read_numbers(column, name), restore)
 
 
 def _time_type(X: Any, position: int, column: Column) -> Any:

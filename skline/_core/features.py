@@ -22,7 +22,7 @@ def _bend(t: np.ndarray) -> np.ndarray:
     return np.copysign(np.log1p(np.abs(t)), t)
 
 
-def _read(column: Column, name: Any) -> np.ndarray:
+def read_numbers(column: Column, name: Any) -> np.ndarray:
     """Return a column as floats, refusing text that is neither a number nor blank."""
     column = trim(column)
     if isinstance(column, Coded):
@@ -63,7 +63,7 @@ class Number:
 
     def read(self, chunk: Chunk) -> np.ndarray:
         """Return the raw values of a chunk's rows."""
-        return _read(chunk.x[self.column], self.name)
+        return read_numbers(chunk.x[self.column], self.name)
 
     def encode(self, chunk: Chunk) -> np.ndarray:
         """Return standard values, with NaN for the missing and for the atom."""
@@ -88,18 +88,19 @@ class Category:
         """Return the levels' numbers, with NaN for the missing."""
         column, other = chunk.x[self.column], len(self.levels)
         if self.numeric:
-            values = _read(column, self.name)
+            values = read_numbers(column, self.name)
             codes = np.where(np.isnan(values), np.nan, other)
             for code, level in enumerate(self.levels):
                 codes[values == level] = code
             return codes
         coded = as_coded(trim(column))
-        names = _spell(coded.values)
+        names = spell(coded.values)
         codes = self.levels.get_indexer(names) % (other + 1)
         return coded.decode(np.where(names == "", np.nan, codes), np.nan)
 
 
-def _spell(values: pd.Index) -> pd.Index:
+def spell(values: pd.Index) -> pd.Index:
+    """Write values as text, so that 7, 7.0 and " 7" are one level."""
     return (
         values.astype(str).str.strip().str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     )
@@ -247,10 +248,10 @@ def _overlap(features: Features, sample: Chunk) -> np.ndarray:
 def _describe(sample: Chunk, i: int, name: Any, gaps: bool) -> list:
     column, w = sample.x[i], sample.weights
     if isinstance(column, Coded):
-        if column.categorical or not _is_numeric(column, name):
+        if column.categorical or not is_numeric(column, name):
             return _describe_text(column, w, i, name, gaps)
         gaps = True  # a part that the sample missed may spell one as text
-    values = _read(column, name)
+    values = read_numbers(column, name)
     seen = ~np.isnan(values)
     if sample.w is None:
         levels, shares = np.unique(values[seen], return_counts=True)
@@ -271,7 +272,7 @@ def _describe(sample: Chunk, i: int, name: Any, gaps: bool) -> list:
     ]
 
 
-def _is_numeric(column: Coded, name: Any) -> bool:
+def is_numeric(column: Coded, name: Any) -> bool:
     """Tell whether a text column holds numbers, perhaps with a few slips."""
     values = column.values
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(values))
@@ -293,7 +294,7 @@ def _is_numeric(column: Coded, name: Any) -> bool:
 def _describe_text(column: Coded, w: np.ndarray, i: int, name: Any, gaps: bool) -> list:
     seen = column.codes >= 0
     totals = np.bincount(column.codes[seen], w[seen], len(column.values))
-    shares = pd.Series(totals).groupby(_spell(column.values)).sum()
+    shares = pd.Series(totals).groupby(spell(column.values)).sum()
     shares = shares.drop("", errors="ignore").sort_values(
         ascending=False, kind="stable"
     )
@@ -310,6 +311,14 @@ def _describe_text(column: Coded, w: np.ndarray, i: int, name: Any, gaps: bool) 
     return [Category(i, name, gaps, shares.index[:_MOST_LEVELS], False)]
 
 
+def unimodality(z: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Score centred columns by their moments: 0 on two points, 1 if normal, and
+    more for a long tail."""
+    z = z * (w @ z**2).clip(1e-300) ** -0.5
+    squares = z**2
+    return (w @ squares**2 - (w @ (squares * z)) ** 2 - 1) / 2
+
+
 def _choose_transform(levels: np.ndarray, shares: np.ndarray) -> tuple:
     """Pick the shifted logarithm, or none, under which the values are most normal.
 
@@ -323,17 +332,16 @@ def _choose_transform(levels: np.ndarray, shares: np.ndarray) -> tuple:
     middle = x[len(x) // 2]
     reach = np.abs(x - middle)
     scale = np.median(reach[reach > 0])
-    # A logarithm must earn its place: it also narrows the gaps between clusters.
-    best, origin, width = (
-        -np.log(np.std(x - middle)) + 0.1 + 10 / len(levels) ** 2,
-        middle,
-        0.0,
-    )
-    for place, factors in (
+    # A logarithm must earn its place: it also narrows the gaps between clusters, and
+    # a column with two peaks is skewed without having a tail.
+    best = 0.1 + 10 / len(levels) ** 2 - np.log(np.std(x - middle))
+    origin, width = middle, 0.0
+    tailed = unimodality((x - x.mean()) / scale, np.full(len(x), 1 / len(x))) > 1
+    for place, factors in tailed.item() * [
         (places[0], 3.0 ** np.arange(-6, 2)),
         (places[-1], 3.0 ** np.arange(-6, 2)),
         (places[len(x) // 2], np.array([1.0, 3.0])),
-    ):
+    ]:
         widths = np.maximum(scale * factors, steps[place])[:, None]
         shifted = x - levels[place]
         fit = -np.log(_bend(shifted / widths).std(axis=1))

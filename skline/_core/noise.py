@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from skline._core.eigen import dense_eigenpairs
+from skline._core.features import unimodality
 
 _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
 _MOST_DIRECTIONS = 10
@@ -41,7 +42,7 @@ def noise_units(
     z, w = z[rows], w / w.sum()
     groups = np.unique(pairs[rows] * pooled, return_inverse=True)[1]
     z = z - _group_means(z, w, groups)[groups]
-    plainest = z[:, _unimodality(z, w).argmin()] > 0
+    plainest = z[:, unimodality(z, w).argmin()] > 0
     z = z @ basis
     total = _covariance(z, w)
     kinds = min(max(pairs.max() + 1, 2), 12, len(z))
@@ -67,13 +68,6 @@ def _covariance(z: np.ndarray, w: np.ndarray) -> np.ndarray:
     return (z.T * w) @ z + 1e-4 * np.eye(z.shape[1])
 
 
-def _unimodality(z: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """Score centred columns by their moments: 1 if normal, and 0 if on two points."""
-    z = z * (w @ z**2).clip(1e-4) ** -0.5
-    squares = z**2
-    return (w @ squares**2 - (w @ (squares * z)) ** 2 - 1) / 2
-
-
 def _informative_directions(
     z: np.ndarray, w: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
@@ -83,7 +77,7 @@ def _informative_directions(
         # Favour a column that differs among the pairs, or has two modes within them.
         residual = z - _group_means(z, w, pairs)[pairs]
         scale = (w @ residual**2).clip(1e-4) ** -0.5
-        scale /= _unimodality(residual, w).clip(0.01, 1)
+        scale /= unimodality(residual, w).clip(0.01, 1)
     values, vectors = dense_eigenpairs(((z * scale).T * w) @ (z * scale))
     kept = min(_MOST_DIRECTIONS, np.count_nonzero(values > 1e-10 * values[0]))
     return scale[:, None] * vectors[:, :kept] / np.sqrt(values[:kept])

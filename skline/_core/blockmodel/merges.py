@@ -106,7 +106,8 @@ def merge_cells(cells: np.ndarray, model: Model, count: int) -> np.ndarray:
     model = replace(model, shape=np.ones(2), rate=np.ones(2), discount=discount)
     # The lightest cells of a large table just join the kind that suits them best.
     order = np.argsort(-cells[:, 0], kind="stable")
-    heavy, light = np.split(order, [max(count, 400)])
+    filled = int(np.count_nonzero(cells[:, 0] > 0.01))
+    heavy, light = np.split(order, [max(count, min(filled, 400))])
     sums, groups = cells[heavy], np.arange(len(heavy))
     alone = model.judge(sums, 0)
     gains = np.full((len(sums), len(sums)), -np.inf)
@@ -127,8 +128,26 @@ def merge_cells(cells: np.ndarray, model: Model, count: int) -> np.ndarray:
     left = np.unique(groups)
     kinds = np.empty(len(cells), np.int64)
     kinds[heavy] = np.searchsorted(left, groups)
-    fits = [model.judge(sums[a] + cells[light], 0) - alone[a] for a in left]
-    kinds[light] = np.argmax(fits, axis=0)
-    return np.argsort(np.argsort(-np.bincount(kinds, cells[:, 0]), kind="stable"))[
-        kinds
-    ]
+    sums = sums[left]
+    kinds[light] = _fits(cells[light], sums, model).argmax(axis=1)
+    # Greedy merges cannot be undone, so let each cell move to the kind that suits it.
+    for _ in range(10):
+        before = kinds.copy()
+        for a in heavy:
+            if np.count_nonzero(kinds[heavy] == kinds[a]) > 1:
+                sums[kinds[a]] -= cells[a]
+                kinds[a] = _fits(cells[[a]], sums, model).argmax()
+                sums[kinds[a]] += cells[a]
+        if (kinds == before).all():
+            break
+    ranks = np.argsort(-np.bincount(kinds, cells[:, 0]), kind="stable")
+    return np.argsort(ranks)[kinds]
+
+
+def _fits(cells: np.ndarray, sums: np.ndarray, model: Model) -> np.ndarray:
+    """Return the gain from adding each cell to each of some sums."""
+    step = 2**20 // sums.size + 1
+    runs = np.split(cells[:, None], range(step, len(cells), step))
+    return np.vstack([model.judge(run + sums, 0) for run in runs]) - model.judge(
+        sums, 0
+    )

@@ -65,8 +65,7 @@ class Search:
         """Return by how much the first is better, judging both by one discount."""
         if self._hubs(first.summary).any():
             return -np.inf
-        effects = np.minimum(first.discount.features, second.discount.features)
-        discount = Discount(min(first.discount.graph, second.discount.graph), effects)
+        discount = Discount(*map(np.minimum, first.discount, second.discount))
         mine, other = (self.criterion(s.summary, discount) for s in (first, second))
         return mine - other
 
@@ -128,6 +127,7 @@ class Search:
         floor = self.layers.floor
         return bool(
             state.summary.entropy < 0.05 * state.summary.sizes.sum()
-            and (state.scatter < 1.3 * np.append(floor.graph, floor.features)).all()
+            and state.scatter.graph < 1.3 * floor.graph
+            and (state.scatter.features < 1.3 * floor.features).all()
             and self.pays(state)
         )

@@ -60,7 +60,7 @@ def _two_means(
 def _telling_layers(state: State, most: int) -> np.ndarray:
     """Return the value layers whose residuals cluster most at vertices."""
     features, model = state.layers.features, state.model
-    rank = (state.scatter[1:] / state.layers.floor.features)[features.owner]
+    rank = (state.scatter.features / state.layers.floor.features)[features.owner]
     levels = np.arange(len(rank)) >= len(features.numbers)
     rank = np.where(
         levels & (model.center < 0.005), 0, rank + 0.01 * levels * model.center

@@ -25,6 +25,14 @@ class Tally(NamedTuple):
     sums: np.ndarray  # vertices × (sides · k · layers)
 
 
+class Scatter(NamedTuple):
+    """Variances seen over those expected: of weights, features and numbers' squares."""
+
+    graph: float
+    features: np.ndarray
+    spreads: np.ndarray
+
+
 class Summary(NamedTuple):
     """All that the likelihood needs to know of a partition."""
 
@@ -126,17 +134,15 @@ class State:
         return np.stack(views, axis=1).astype(np.float32)
 
     @cached_property
-    def scatter(self) -> np.ndarray:
-        """How much each vertex's sums scatter, over what independent pairs would.
-
-        The first entry is for the weights, and the rest are for the features.
-        """
+    def scatter(self) -> Scatter:
+        """How much each vertex's sums scatter, over what independent pairs would."""
         f = self.layers.features
         limit = np.uint64(min(0.999999, 20_000 / len(self.degrees)) * 2.0**64)
         chosen = (self.labels >= 0) & (self.layers.keys < limit)
         seen, expected = self.tallies.reduce(_scatter, self.expectations(), f, chosen)
-        groups = np.append(0, f.owner + 1)
-        return np.bincount(groups, seen) / (np.bincount(groups, expected) + 1e-9)
+        groups = np.r_[0, 1 + f.owner, 1 + len(f.all) + np.arange(len(f.numbers))]
+        ratios = np.bincount(groups, seen) / (np.bincount(groups, expected) + 1e-9)
+        return Scatter(ratios[0], *np.split(ratios[1:], [len(f.all)]))
 
     def expectations(self) -> "Expectations":
         """Return what the blocks predict of each vertex's sums."""
@@ -161,11 +167,13 @@ class State:
         proportion to the weights.
         """
         floor, overlap = self.layers.floor, self.layers.features.overlap
-        root = np.sqrt(max(self.scatter[0] / floor.graph, 1))
-        features = np.maximum(self.scatter[1:] / root, floor.features) * overlap
-        state = replace(
-            self, discount=Discount(floor.graph * root, features), **changes
-        )
+        graph, features, spreads = self.scatter
+        root = np.sqrt(max(graph / floor.graph, 1))
+        features = np.maximum(features / root, floor.features)
+        # Outliers make sums differ by chance far more often than normal data would.
+        features[: len(spreads)] = np.maximum(features[: len(spreads)], spreads / root)
+        discount = Discount(floor.graph * root, features * overlap)
+        state = replace(self, discount=discount, **changes)
         kept = "summary", "labels", "scatter"
         state.__dict__.update({k: v for k, v in self.__dict__.items() if k in kept})
         return state
@@ -311,16 +319,20 @@ def _block_sums(tally: Tally, members: np.ndarray, degrees: np.ndarray) -> tuple
 def _scatter(
     tally: Tally, expected: Expectations, features: Features, chosen: np.ndarray
 ) -> np.ndarray:
-    """Sum the squared residuals and their variances, for the weights and each value."""
+    """Sum the squared residuals and their variances: of weights, values and squares."""
     rows = np.flatnonzero(chosen[tally.sheet.vertices])
     weights = expected.weights(tally, rows).ravel()
     places, sums, cells = expected.filled(tally, rows)
     first = [0.0, weights.sum(dtype=float)]
     weights[places] -= sums[:, 0]
     first[0] = weights @ weights
-    residual, variance = expected.residuals(sums, cells, features, features.values - 1)
-    ones = np.ones(len(places), np.float32)
-    return np.column_stack([first, [ones @ residual**2, ones @ variance]])
+    ones, columns = np.ones(len(places), np.float32), [np.array(first)]
+    for count, spread in ((len(features.values), False), (len(features.numbers), True)):
+        residual, variance = expected.residuals(
+            sums, cells, features, np.arange(count), spread
+        )
+        columns.append(np.stack([ones @ residual**2, ones @ variance]))
+    return np.column_stack(columns)
 
 
 def _snap(members: np.ndarray) -> np.ndarray:
