@@ -157,7 +157,7 @@ class _Solver:
             k,
             which="LA",
             tol=tol,
-            ncv=min(self.n, max(2 * k + 1, 20)),
+            ncv=min(self.n, max(2 * k + 1, 20 if self.n < 50_000 else k + 12)),
             v0=self.rng.standard_normal(self.n) if start is None else start,
             maxiter=restarts,
             rng=self.rng,
@@ -237,12 +237,14 @@ def piecewise_leading_vector(
     start: np.ndarray,
     steps: int,
     blend: bool = False,
+    strict: bool = False,
 ) -> np.ndarray:
     """Estimate the leading eigenvector of every block of a block-diagonal operator.
 
     The pieces run their own Lanczos recurrences side by side, so one product serves
     them all. The answer is a rough one, fit to start an iteration. With `blend` it
     is the start's projection on all the eigenvectors that stand out from the bulk.
+    With `strict` it is zero on a piece where none does.
     """
     k = int(piece.max()) + 1
 
@@ -279,4 +281,10 @@ def piecewise_leading_vector(
         mixture = np.einsum(
             "pij,pj->pi", ritz, chosen * ritz[:, 0] * values.clip(1e-30)
         )
+    if strict and step == steps - 1:
+        # The recurrence's coefficients tend to the bulk's centre and quarter width.
+        center, quarter = (
+            np.median(banded.diagonal(i, 1, 2)[:, 1:steps], 1) for i in (0, -1)
+        )
+        mixture *= (values[:, -1] > 1.05 * (center + 2 * quarter))[:, None]
     return sum(spread(mixture[:, i]) * b for i, b in enumerate(basis))  # type: ignore[return-value]

@@ -64,6 +64,7 @@ class Graph:
     n: int  # vertices
     sides: int  # ports for each vertex
     size: int  # entries before merging
+    unit: float | None = None  # of the entries, if they are in single precision
 
     @classmethod
     def of(cls, rows: Rows, directed: bool, encoder: Encoder | None = None) -> "Graph":
@@ -95,10 +96,19 @@ class Graph:
         )
         return replace(self, slabs=Parts([slab], slabs.threads))
 
+    def _with_slabs(self, function: Callable, *args: object) -> "Graph":
+        graph = copy.copy(self)  # which keeps what has been computed
+        object.__setattr__(graph, "slabs", self.slabs.map(function, *args))
+        return graph
+
     def without_means(self) -> "Graph":
-        """Let go of the covariates' statistics, but keep what has been computed."""
-        graph = copy.copy(self)
-        object.__setattr__(graph, "slabs", self.slabs.map(_without_means))
+        """Let go of the covariates' statistics."""
+        return self._with_slabs(_without_means)
+
+    def single(self) -> "Graph":
+        """Return a graph whose products run in single precision, with `unit` set."""
+        graph = self._with_slabs(_single, unit := self.degrees.max())
+        object.__setattr__(graph, "unit", unit)
         return graph
 
     def per_port(self, function: Callable, *args: object) -> np.ndarray:
@@ -107,7 +117,10 @@ class Graph:
 
     def product(self, x: np.ndarray) -> np.ndarray:
         """Return the adjacency matrix times an array of shape (ports, b)."""
-        return self.per_port(_product, np.ascontiguousarray(x.T))
+        if self.unit is None:
+            return self.per_port(_product, np.ascontiguousarray(x.T))
+        columns = np.ascontiguousarray(x.T, np.float32)
+        return np.multiply(self.per_port(_product, columns), self.unit, dtype=float)
 
     def signless(self, x: np.ndarray) -> np.ndarray:
         """Return (A + D)x, which is BBᵀx for the incidence matrix B."""
@@ -266,6 +279,14 @@ def row_sums(matrix: sp.csr_array, values: np.ndarray) -> np.ndarray:
 
 def _without_means(slab: Slab) -> Slab:
     return slab._replace(means=None)
+
+
+def _single(slab: Slab, unit: float) -> Slab:
+    matrix = slab.matrix
+    data = (matrix.data / unit).astype(np.float32)
+    return Slab(
+        slab.start, sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+    )
 
 
 def _degrees(slab: Slab) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from skline._core.blockmodel.cells import Discount
 from skline._core.blockmodel.layers import Layers
 from skline._core.blockmodel.merges import merge_path
-from skline._core.blockmodel.splits import split, ways_to_split
+from skline._core.blockmodel.splits import Way, split, ways_to_split
 from skline._core.blockmodel.sweeps import State, Summary
 
 # The variational bound credits all of the memberships' entropy, so it takes any
@@ -16,6 +16,7 @@ from skline._core.blockmodel.sweeps import State, Summary
 _WITHHELD = 0.25
 _ROUGH = 1e-3  # the gain for each vertex that is worth another sweep in the search
 _SWEEPS = 12
+_COSTLY = 2e6  # the work in a round past which the search is sparing
 
 
 @dataclass
@@ -69,20 +70,27 @@ class Search:
         mine, other = (self.criterion(s.summary, discount) for s in (first, second))
         return mine - other
 
-    def _climb(self, state: State, ways: list[str]) -> State:
+    def _climb(self, state: State, ways: list[Way]) -> State:
         """Split and merge until no way of splitting helps."""
         turn, failures, rounds, least, grown = 0, 0, 0, 1, True
         while not (state.k == self.most and self._clear(state)):
             work = self._work(state)
             spare = 3 * len(ways) if work < 1e6 else len(ways)
-            if state.k == self.most and work > 2e6:
+            if state.k == self.most and work > _COSTLY:
                 spare = 3
             if failures == len(ways) or rounds >= spare:
                 if state.k >= self.least or least > state.k:
                     break
                 # The data show fewer blocks than were asked for, so force more.
                 least, failures, rounds = min(2 * state.k, self.least), 0, 0
-            candidate = self._step(state, ways[turn % len(ways)], least, grown)
+            way = ways[turn % len(ways)]._replace(blend=grown)
+            if work > _COSTLY and state.k == 1 and self.most > 2:
+                way = way._replace(twice=True)
+            elif work > _COSTLY and self.least <= state.k and self._clear(state):
+                # What clear blocks still hide can show only as an eigenvalue.
+                way = way._replace(strict=True)
+            redundant = way.strict and (way.twice or way.by == "profile")
+            candidate = state if redundant else self._step(state, way, least)
             gain = self._margin(candidate, state)
             grown = candidate.k > state.k and (gain > 0 or state.k < least)
             if gain > 0 or grown:
@@ -92,9 +100,11 @@ class Search:
             turn, rounds = turn + (not grown), 0 if grown else rounds + 1
         return state
 
-    def _step(self, state: State, way: str, least: int, blend: bool) -> State:
+    def _step(self, state: State, way: Way, least: int) -> State:
         """Split every block, sweep, and merge back to the best number of blocks."""
-        finer = split(state, way, blend, self.rng)
+        finer = split(state, way, self.rng)
+        if finer is state:
+            return state
         finer = finer.refined(_SWEEPS, _ROUGH, self.tick)
         best, chosen = -np.inf, np.zeros(finer.k, int)
         for groups, summary in merge_path(finer, max(least, state.k - 2), self._hubs):

@@ -1,6 +1,6 @@
 """Ways to split every block in two at once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,26 +12,44 @@ from skline._core.features import Features
 
 _MOST_LAYERS = 8  # each further layer adds its noise to the eigenvector
 _STEPS = 20
+_STRICT_STEPS = 12
 _NONE = np.empty(0, int)
 
 
-def ways_to_split(features: Features) -> list[str]:
-    """Return the names that `split` accepts, in the order to try them."""
-    ways = ["graph", "values", "profile", "thirds", "spreads"]
+class Way(NamedTuple):
+    """How to split: by what, and how eagerly."""
+
+    by: str  # "graph", "values" or "spreads" in the layers, or a vertex's "profile"
+    twice: bool = False  # in four, since three blocks in a cycle have no two halves
+    blend: bool = False  # along all the directions that stand out, not only the first
+    strict: bool = False  # only where one does stand out
+
+
+def ways_to_split(features: Features) -> list[Way]:
+    """Return the ways that suit the features, in the order to try them."""
+    ways = [
+        Way("graph"),
+        Way("values"),
+        Way("profile"),
+        Way("graph", True),
+        Way("spreads"),
+    ]
     usable = [True, bool(features.all), True, True, bool(features.numbers)]
     return [way for way, use in zip(ways, usable, strict=True) if use]
 
 
-def split(state: State, way: str, blend: bool, rng: np.random.Generator) -> State:
-    """Return a state with up to twice the blocks."""
+def split(state: State, way: Way, rng: np.random.Generator) -> State:
+    """Return a state with more blocks, or the same one if none can be split."""
     piece = state.labels.clip(0).astype(np.intp)
-    if way == "profile":
+    if way.by == "profile":
         position = _by_profile(state, rng)
     else:
-        position = _by_shared_neighbours(state, piece, way, blend, rng)
+        position = _by_shared_neighbours(state, piece, way, rng)
+    if not position.any():
+        return state
     inside = state.labels >= 0
     labels = 2 * piece + _two_means(position, piece, inside, state.k)
-    if way == "thirds":
+    if way.twice:
         labels = 2 * labels + _two_means(position, labels, inside, 2 * state.k)
     used = np.bincount(labels[inside]) > 0
     labels = np.where(inside, (used.cumsum() - 1)[labels], -1)
@@ -79,12 +97,12 @@ class _Residuals(NamedTuple):
 
 
 def _by_shared_neighbours(
-    state: State, piece: np.ndarray, way: str, blend: bool, rng: np.random.Generator
+    state: State, piece: np.ndarray, way: Way, rng: np.random.Generator
 ) -> np.ndarray:
     """Run diagonal deletion on each block's rows of the layers, side by side."""
     features, inside = state.layers.features, state.labels >= 0
-    which = _NONE if way == "graph" else _telling_layers(state, _MOST_LAYERS)
-    if way == "spreads":
+    which = _NONE if way.by == "graph" else _telling_layers(state, _MOST_LAYERS)
+    if way.by == "spreads":
         which = which[which < len(features.numbers)]
     weight = inside / (state.degrees + state.degrees[inside].mean())
     parts = state.layers.sheets.map(
@@ -92,7 +110,7 @@ def _by_shared_neighbours(
         state.expectations(),
         features,
         which,
-        way == "spreads",
+        way.by == "spreads",
         weight,
     )
     diagonal = parts.reduce(_diagonal).astype(np.float32)
@@ -110,7 +128,10 @@ def _by_shared_neighbours(
         return project(scale * (parts.reduce(_gram_times, x) - diagonal * x))
 
     start = project(state.layers.noise(rng) * inside)
-    vector = piecewise_leading_vector(product, piece, start, _STEPS, blend)
+    steps = _STRICT_STEPS if way.strict else _STEPS
+    vector = piecewise_leading_vector(
+        product, piece, start, steps, way.blend, way.strict
+    )
     return vector / np.sqrt(trivial + 1e-30)
 
 
@@ -153,7 +174,7 @@ def _diagonal(part: _Residuals) -> np.ndarray:
     return sp.coo_array((squares, first.coords), first.shape) @ part.scale
 
 
-def _gram_times(part: _Residuals, x: np.ndarray) -> np.ndarray:
+def _gram_times(part: _Residuals, x: np.ndarray) -> Any:
     return sum(
         backward @ (part.scale * (forward @ x))
         for forward, backward in zip(part.forward, part.backward, strict=True)
@@ -171,7 +192,7 @@ def _by_profile(state: State, rng: np.random.Generator) -> np.ndarray:
     which = _telling_layers(state, 8 * _MOST_LAYERS)
     parts = state.tallies.map(_profiles, state.expectations(), features, which)
     width = state.layers.graph.sides * state.k
-    width *= 1 + len(which) + np.count_nonzero(which < len(features.numbers))
+    width *= 1 + len(which) + int(np.count_nonzero(which < len(features.numbers)))
     direction = piecewise_leading_vector(
         lambda x: parts.reduce(_covariance_times, x.reshape(state.k, width)).ravel(),
         np.arange(state.k).repeat(width),
