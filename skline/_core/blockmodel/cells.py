@@ -22,6 +22,7 @@ _STRENGTHS = (10.0 ** np.arange(-3, 5.1, 2 / 3))[:, None, None]
 _DEGREES = np.array([1.0, 4, 16, 64, 256, 2048])[:, None, None]
 _FLAT = 1e12  # the strength of a prior that lets nothing vary
 _TINY = 1e-9
+EMPTY = 0.01  # the weight under which a cell's covariates are not worth judging
 
 
 class Discount(NamedTuple):
@@ -108,6 +109,7 @@ class Model:
         )
         model._fit_rates(cells, within)
         if width:
+            cells = cells[cells[:, 0] >= min(EMPTY, cells[:, 0].max())]
             # A covariate counts only if it pays for being singled out.
             toll = 2 + np.log(len(features.all))
             n, s, _ = model._sums(cells, centered=False)
@@ -181,10 +183,24 @@ class Model:
         """Whether any covariate differs among the cells."""
         return bool((self.strength < _FLAT).any() or (self.degrees < _FLAT).any())
 
-    def judge(self, cells: np.ndarray, within: int | np.ndarray) -> np.ndarray:
+    def judge(self, cells: np.ndarray, within: int) -> np.ndarray:
         """Return each cell's log marginal likelihood, over that of one block."""
-        e, exposure = (cells[..., i] / self.discount.graph for i in (0, -1))
-        gain = _rate_evidence(e, exposure, self.shape[within], self.rate[within])
+        return self.judge_rates(
+            cells[..., 0], cells[..., -1], within
+        ) + self.judge_covariates(cells)
+
+    def judge_rates(
+        self, weight: np.ndarray, exposure: np.ndarray, within: int
+    ) -> np.ndarray:
+        """Return the part of that which the weights give."""
+        scale = 1 / self.discount.graph
+        return _rate_evidence(
+            weight * scale, exposure * scale, self.shape[within], self.rate[within]
+        )
+
+    def judge_covariates(self, cells: np.ndarray) -> np.ndarray:
+        """Return the part that the covariates give."""
+        gain = np.zeros(cells.shape[:-1])
         g, free = len(self.features.numbers), self.strength < _FLAT
         numbers = np.flatnonzero(free[:g] | (self.degrees < _FLAT))
         if numbers.size:

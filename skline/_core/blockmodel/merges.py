@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
-from skline._core.blockmodel.cells import Model
+from skline._core.blockmodel.cells import EMPTY, Model
 from skline._core.blockmodel.sweeps import State, Summary, entropy_of
 
 
@@ -22,7 +22,7 @@ def merge_path(
     yield groups, summary
     if state.k <= least:
         return
-    alone = model.judge(summary.cells, 0)
+    alone = _apart(summary.cells, model)
     gains = np.full((state.k, state.k), -np.inf)
 
     def refresh(r: int, others: np.ndarray) -> None:
@@ -49,9 +49,15 @@ def merge_path(
         yield groups, summary
         gains, alone = (np.delete(np.delete(a, t, 0), t, 1) for a in (gains, alone))
         if len(gains) > least:
-            cross = model.judge(np.stack([summary.cells[r], summary.cells[:, r]]), 0)
+            cross = _apart(np.stack([summary.cells[r], summary.cells[:, r]]), model)
             alone[r], alone[:, r] = cross
             refresh(r, np.delete(np.arange(len(gains)), r))
+
+
+def _apart(cells: np.ndarray, model: Model) -> np.ndarray:
+    """Return the evidence of each cell's weight, and then that of its covariates."""
+    rates = model.judge_rates(cells[..., 0], cells[..., -1], 0)
+    return np.stack([rates, model.judge_covariates(cells)], axis=-1)
 
 
 def _inner(summary: Summary, r: int, t: int | np.ndarray) -> list[np.ndarray]:
@@ -73,12 +79,18 @@ def _gains(
     inner = _inner(summary, r, others)
     within = model.judge(np.vstack([inner[0], inner[1], sum(inner)]), 1)
     gain += within[1 + len(others) :] - within[1 : 1 + len(others)] - within[0]
-    for view, old in ((cells, alone), (cells.swapaxes(0, 1), alone.T))[
+    for view, old in [(cells, alone), (cells.swapaxes(0, 1), alone.swapaxes(0, 1))][
         : 1 + summary.directed
     ]:
-        change = model.judge(view[r] + view[others], 0) - old[r] - old[others]
+        weight, exposure = view[others, :, 0], view[others, :, -1]
+        change = model.judge_rates(weight + view[r, :, 0], exposure + view[r, :, -1], 0)
+        change -= old[r, :, 0] + old[others, :, 0]
+        if model.informed:  # a cell that joins an empty one keeps its covariates
+            i, j = np.nonzero((weight > EMPTY) & (view[r, :, 0] > EMPTY))
+            joined = model.judge_covariates(view[r, j] + view[others[i], j])
+            change[i, j] += joined - old[r, j, 1] - old[others[i], j, 1]
         change[:, r] = change[np.arange(len(others)), others] = 0
-        gain += change.sum(axis=1) - old[r, others]
+        gain += change.sum(axis=1) - old[r, others].sum(axis=1)
     return gain
 
 
@@ -106,7 +118,7 @@ def merge_cells(cells: np.ndarray, model: Model, count: int) -> np.ndarray:
     model = replace(model, shape=np.ones(2), rate=np.ones(2), discount=discount)
     # The lightest cells of a large table just join the kind that suits them best.
     order = np.argsort(-cells[:, 0], kind="stable")
-    filled = int(np.count_nonzero(cells[:, 0] > 0.01))
+    filled = int(np.count_nonzero(cells[:, 0] > EMPTY))
     heavy, light = np.split(order, [max(count, min(filled, 400))])
     sums, groups = cells[heavy], np.arange(len(heavy))
     alone = model.judge(sums, 0)

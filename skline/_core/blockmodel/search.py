@@ -77,7 +77,7 @@ class Search:
             work = self._work(state)
             spare = 3 * len(ways) if work < 1e6 else len(ways)
             if state.k == self.most and work > _COSTLY:
-                spare = 3
+                spare = 3 if self.least == self.most else 0
             if failures == len(ways) or rounds >= spare:
                 if state.k >= self.least or least > state.k:
                     break
