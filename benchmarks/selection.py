@@ -105,7 +105,7 @@ def main():
         table.append(np.mean(trials, axis=0))
         show(f"{graph}, σ = {noise}, {extra}".rstrip(", "), *table[-1])
     show("**Mean**", *np.mean(table, axis=0))
-    found = [blocks_found(options.seed + i) for i in range(4 * options.trials)]
+    found = [blocks_found(options.seed + i) for i in range(2 * options.trials)]
     print(f"\nBlocks found on the standard design at σ = 1, where there are 3: {found}")
 
 

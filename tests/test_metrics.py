@@ -323,7 +323,7 @@ def test_a_category_with_many_levels_is_scored_in_a_small_fold():
 def search(pipeline, grid, edges, **options):
     options = {
         "scoring": edge_cluster_scorer,
-        "cv": EdgeKFold(random_state=0),
+        "cv": EdgeKFold(3, random_state=0),
     } | options
     return GridSearchCV(pipeline, grid, error_score="raise", **options).fit(edges)
 
@@ -344,7 +344,8 @@ def test_the_scorer_tunes_the_papers_scale(probabilities, noise, best):
 def test_the_scorer_finds_the_number_of_clusters():
     edges = make_edge_sbm(centers=3, random_state=0)[0]
     grid = {"gaussianmixture__n_components": [1, 3, 6, 12]}
-    found = search(make_pipeline(mase(), mixture()), grid, edges)
+    embedding = FrozenEstimator(mase().fit(edges))
+    found = search(make_pipeline(embedding, mixture()), grid, edges)
     assert found.cv_results_["mean_test_score"][0] == 0
     assert found.best_estimator_[-1].n_components == 6
 

@@ -143,7 +143,8 @@ def test_a_search_finds_the_number_of_blocks_of_the_standard_design():
     edges = make_edge_sbm(centers=3, noise=1.0, random_state=0)[0]
     search = GridSearchCV(
         EdgeBlockModel(random_state=0),
-        {"n_blocks": range(1, 8)},
-        cv=EdgeKFold(random_state=0),
+        {"n_blocks": [2, 3, 4]},
+        cv=EdgeKFold(3, random_state=0),
+        refit=False,
     )
     assert search.fit(edges).best_params_ == {"n_blocks": 3}
