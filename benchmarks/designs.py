@@ -22,8 +22,13 @@ class Case(NamedTuple):
         return self.blocks.nunique()
 
     def ari(self, found):
-        """Compare the unordered block pairs of the rows with both ends labelled."""
+        """Compare the unordered block pairs of the rows with both ends labelled.
+
+        An array is taken to list the vertices in the sorted order of their ids.
+        """
         ends = self.edges[["source", "target"]]
+        if not isinstance(found, pd.Series):
+            found = pd.Series(found, np.unique(ends))
         ends = ends[ends.isin(self.blocks.index).all(axis=1)]
 
         def pairs(blocks):

@@ -76,7 +76,8 @@ class DaskParts(Parts):
     def shuffle(
         self, split: Callable, join: Callable, count: int, *args: Any
     ) -> "DaskParts":
-        cuts, work = self._tasks(split, args), _shared((join, args))
+        cuts: list = self._tasks(split, args)
+        work = _shared((join, args))
         joined = [
             dask.delayed(_join)(work, i, *(cut[i] for cut in cuts))
             for i in range(count)

@@ -18,7 +18,7 @@ from skline._core.bipartite import (
 from skline._edges.bipartite import Biadjacency
 from skline._edges.rows import Chunk, map_rows, open_roles, table_columns
 from skline._edges.vertices import Ids
-from skline._estimators.base import Estimator, by_vertex, documented, warn
+from skline._estimators.base import Estimator, by_vertex, documented, lazy_on_dask, warn
 from skline._estimators.limits import check_embedding
 from skline._input.table import Roles, is_dask
 
@@ -80,6 +80,7 @@ class _BipartiteEstimator(Estimator):
         return map_rows(chunks, lambda chunk: table.take(chunk.u, axis=0), self.n_jobs)
 
 
+@lazy_on_dask
 @documented
 class DiagonalDeletionSVD(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, _BipartiteEstimator

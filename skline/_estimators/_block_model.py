@@ -55,7 +55,8 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
     ----------
     labels_ : ndarray of shape (n_edges,)
         Each row's block pair, numbered as by :func:`induced_edge_labels`, or its kind
-        if `n_clusters` is given. For Dask input it is a lazy Series, and is not pickled.
+        if `n_clusters` is given. For Dask input it is a lazy Series, which is not
+        pickled.
     vertex_labels_ : Series
         Each vertex's block, indexed by id. Block 0 has the most edges.
     n_blocks_ : int
@@ -184,12 +185,6 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
             raise ValueError(message)
         warn(f"{message} Each pair is a cluster of its own.")
         return None
-
-    def __getstate__(self) -> dict:
-        # Lazy labels would take the input's whole task graph along.
-        state = super().__getstate__()
-        lazy = not isinstance(state.get("labels_"), np.ndarray)
-        return {k: v for k, v in state.items() if not (lazy and k == "labels_")}
 
     @documented
     def predict(self, X: Any) -> Any:

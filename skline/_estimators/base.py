@@ -72,6 +72,23 @@ def documented(target: Any) -> Any:
     return target
 
 
+def lazy_on_dask(transformer: Any) -> Any:
+    """Keep `set_output` from collecting a Dask DataFrame on the client."""
+
+    def guarded(method: Any) -> Callable:
+        @functools.wraps(method)
+        def call(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+            return (method.__wrapped__ if is_dask(X) else method)(
+                self, X, *args, **kwargs
+            )
+
+        return call
+
+    for name in ("transform", "fit_transform"):
+        setattr(transformer, name, guarded(getattr(transformer, name)))
+    return transformer
+
+
 def warn(message: str) -> None:
     """Report a doubtful result."""
     warnings.warn(message, SklineWarning, stacklevel=2)
@@ -87,6 +104,12 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = True
         return tags
+
+    def __getstate__(self) -> dict:
+        # Lazy labels would take the input's whole task graph along.
+        state = super().__getstate__()
+        lazy = not isinstance(state.get("labels_"), np.ndarray)
+        return {k: v for k, v in state.items() if not (lazy and k == "labels_")}
 
     @contextmanager
     def _working(self) -> Iterator[Callable]:
@@ -181,6 +204,7 @@ def by_vertex(labels: np.ndarray, index: pd.Index) -> pd.Series:
     return pd.Series(labels.astype(np.int64), index=index, name="block")
 
 
+@lazy_on_dask
 class EdgeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstimator):
     """A transformer whose fit ends in `_embed`, a function of coded rows."""
 

@@ -12,7 +12,6 @@ from skline._edges.graph import Graph, Slab
 from skline._edges.hashing import mix, uniform
 from skline._edges.parts import Parts
 
-
 _ROOT_LIMIT = 16.0
 
 

@@ -38,7 +38,7 @@ class Predictor:
         rate, mean, variance, cells = (
             table[order][:, order] for table in (*state.parameters, state.summary.cells)
         )
-        # Every vertex is credited with one more edge, and an unseen one with that alone.
+        # Every vertex gets credit for one more edge; an unseen one has that alone.
         mass = np.bincount(blocks.labels, blocks.degrees + 1, k)
         ends = np.append((blocks.degrees + 1) / mass[blocks.labels], 1 / mass.sum())
         share = rate * np.outer(mass, mass)
