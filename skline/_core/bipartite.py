@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
-from skline._core.eigen import leading_eigenpairs
+from skline._core.eigen import leading_eigenpairs, perron_ceiling
 from skline._edges.bipartite import Targets
 from skline._edges.graph import SMALL, row_sums
 from skline._edges.hashing import mix
@@ -69,7 +70,13 @@ def deletion_spectrum(
             return explicit @ x
         return scaled.reduce(_gram_times, x) + change * x
 
-    values, vectors = leading_eigenpairs(product, n, d, rng, matrix=matrix)
+    ceiling = np.inf
+    if explicit is not None:  # symmetric, so its strong components are the quicker
+        component = connected_components(explicit, connection="strong")[1]
+        ceiling = perron_ceiling(component, explicit.sum(axis=1))
+    values, vectors = leading_eigenpairs(
+        product, n, d, rng, matrix=matrix, simple_above=ceiling
+    )
     return Spectrum(values, vectors, degrees, means, entries > 0)
 
 
@@ -194,8 +201,8 @@ def _lone_squares(part: Targets, means: tuple[float, float] | None) -> np.ndarra
 
 
 def _off_diagonal(shared: sp.csr_array) -> sp.sparray:
-    gram = shared.T @ shared
-    return gram - sp.diags_array(gram.diagonal())
+    gram = (shared.T @ shared).T  # the same matrix, by rows
+    return gram - sp.diags_array(gram.diagonal(), format="csr")
 
 
 def _gram_times(shared: sp.csr_array, x: np.ndarray) -> np.ndarray:

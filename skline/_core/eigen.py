@@ -84,6 +84,16 @@ def leading_eigenpairs(
     return values, fix_signs(vectors)
 
 
+def perron_ceiling(component: np.ndarray, row_sums: np.ndarray) -> float:
+    """Return a value above which a non-negative matrix's top eigenvalue is simple.
+
+    By Perron and Frobenius it is simple within a component, and no other component
+    can reach it if their row sums are lower.
+    """
+    others = component != np.bincount(component, row_sums).argmax()
+    return 1.001 * row_sums[others].max(initial=0)
+
+
 def dense_eigenpairs(matrix: np.ndarray) -> Pairs:
     """Return all eigenpairs of a small symmetric matrix, largest first."""
     values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
@@ -182,7 +192,8 @@ class _Solver:
         sink = (values - values.min(initial=0)) / size + 2
 
         def lifted(x: np.ndarray) -> np.ndarray:
-            y = self.product(x) / size + lift * x
+            y = self.product(x) * (1 / size)
+            y += lift * x
             return y - vectors @ (sink[:, None] * (vectors.T @ x)) if sink.size else y
 
         found = self._lanczos(lifted, k, tol, start, restarts)

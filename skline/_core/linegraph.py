@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from skline._core.eigen import leading_eigenpairs
+from skline._core.eigen import leading_eigenpairs, perron_ceiling
 from skline._core.ends import SumOfEnds
 from skline._edges.graph import SMALL, Graph
 
@@ -37,11 +37,10 @@ def embed_line_graph(
         outer = sp.diags_array(scale[:, 0])
         return outer @ (graph.matrix() + sp.diags_array(degrees)) @ outer
 
-    # Perron and Frobenius: the top eigenvalue is simple within a component, and no
-    # other component can reach it if their row sums are lower.
-    component = graph.components(1)
-    others = component != component[degrees.argmax()]
-    ceiling = 2.001 * (degrees * scale[:, 0] ** 2)[others].max(initial=0)
+    ceiling = perron_ceiling(graph.components(1), 2 * degrees * scale[:, 0] ** 2)
+    start = rng.standard_normal(len(degrees))
+    if not normalize:  # its leading vectors sit on the largest degrees
+        start *= (degrees / degrees.max()) ** 16 + 3e-3
     values, vectors = leading_eigenpairs(
         product,
         len(degrees),
@@ -50,6 +49,7 @@ def embed_line_graph(
         tol=1e-6 if single else 1e-8,
         matrix=matrix,
         simple_above=ceiling,
+        start=start,
     )
     values = np.pad(
         np.where(values > 1e-9 * values[0], values, 0), (0, d - len(values))

@@ -83,7 +83,7 @@ def _code(columns: Columns, sources: Ids) -> Chunk:
 
 def _split(chunk: Chunk, count: int, n: int) -> list[Entries]:
     pieces = []
-    for batch in chunk.nonzero().batches():
+    for batch in chunk.nonzero().batches(count):
         owners = ((mix(batch.v) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32)
         entries = Entries(batch.v, batch.w, batch.u)
         pieces.append(scatter(entries, owners.astype(np.min_scalar_type(count)), count))

@@ -217,7 +217,7 @@ def _split(
     count, bits = len(bounds) - 1, int(bounds[-1]).bit_length()
     owner = np.arange(count, dtype=np.min_scalar_type(count)).repeat(np.diff(bounds))
     pieces = []
-    for batch in chunk.nonzero().batches():
+    for batch in chunk.nonzero().batches(count):
         values = None if encoder is None else encoder.encode(batch)
         u, v = ports(batch, directed)
         for row, column in ((u, v), (v, u)):

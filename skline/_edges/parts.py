@@ -7,7 +7,8 @@ combined in order, so every `n_jobs` gives the same bits.
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -36,6 +37,36 @@ def count_threads(n_jobs: int | None) -> int:
 _cores = functools.cache(joblib.cpu_count)
 
 
+@functools.cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    """Keep threads between calls: starting them takes as long as a sparse product."""
+    return ThreadPoolExecutor(count, "skline")
+
+
+def _share(function: Callable, items: Sequence, args: tuple, threads: int) -> list:
+    """Map a function on this thread and its helpers, each taking the next item."""
+    results, waiting = [None] * len(items), deque(range(len(items)))
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    i = waiting.popleft()
+                except IndexError:
+                    return
+                results[i] = function(items[i], *args)
+        finally:  # after an error or Ctrl-C, nobody starts another
+            waiting.clear()
+
+    pool = _helpers(threads - 1, os.getpid())
+    helpers = [pool.submit(work) for _ in range(min(threads, len(items)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results
+
+
 class Parts:
     """Pieces of data in this process, worked on by threads.
 
@@ -51,13 +82,10 @@ class Parts:
     def __len__(self) -> int:
         return len(self.items)
 
-    def _each(self, function: Callable, items: Iterable, args: tuple = ()) -> Iterator:
-        items = list(items)
+    def _each(self, function: Callable, items: Sequence, args: tuple = ()) -> list:
         if self.threads == 1 or len(items) == 1:
-            yield from (function(item, *args) for item in items)
-        else:
-            with ThreadPoolExecutor(self.threads) as pool:
-                yield from pool.map(lambda item: function(item, *args), items)
+            return [function(item, *args) for item in items]
+        return _share(function, items, args, self.threads)
 
     def map(self, function: Callable, *args: Any) -> "Parts":
         """Make new parts, which stay where the old ones are."""
@@ -65,11 +93,15 @@ class Parts:
 
     def gather(self, function: Callable, *args: Any) -> list:
         """Return one small result for each part."""
-        return list(self._each(function, self.items, args))
+        return self._each(function, self.items, args)
 
     def reduce(self, function: Callable, *args: Any, combine: Callable = add) -> Any:
         """Return the sum, or another combination, of the parts' results."""
-        return functools.reduce(combine, self._each(function, self.items, args))
+        level = self.gather(function, *args)
+        while len(level) > 1:
+            pairs = [level[i : i + 2] for i in range(0, len(level), 2)]
+            level = self._each(lambda pair: functools.reduce(combine, pair), pairs)
+        return level[0]
 
     def shuffle(
         self, split: Callable, join: Callable, count: int, *args: Any
@@ -87,7 +119,7 @@ class Parts:
                 cut[i] = None
             return join(mine, i, *args)
 
-        return Parts(list(self._each(build, range(count))), self.threads)
+        return Parts(self._each(build, range(count)), self.threads)
 
     def spread(self, cut: Callable, count: int) -> "Parts":
         """Cut a table that was read whole into `count` parts for the threads."""

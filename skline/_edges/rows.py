@@ -49,9 +49,9 @@ class Chunk:
         edges = np.linspace(0, len(self), count + 1).astype(int)
         return [self[edges[i] : edges[i + 1]] for i in range(count)]
 
-    def batches(self) -> list["Chunk"]:
-        """Return runs of at most `BATCH` rows, and at least one run."""
-        return self.cut(max(1, -(-len(self) // BATCH)))
+    def batches(self, ways: int = 1) -> list["Chunk"]:
+        """Return one or more short runs, long enough to be dealt out so many ways."""
+        return self.cut(max(1, -(-len(self) // (BATCH * max(1, ways // 4)))))
 
     def nonzero(self) -> "Chunk":
         """Return the rows whose weight is not zero."""
