@@ -17,7 +17,7 @@ from speed import planted
 from skline import EdgeBlockModel
 
 # Edges, their mean degree, and each worker's memory limit in GB.
-CASES = [(10**7, 40, 8), (10**7, 200, 1), (2 * 10**7, 400, 1), (4 * 10**7, 800, 1)]
+CASES = [(10**7, 40, 8), (10**7, 200, 1), (4 * 10**7, 800, 1)]
 
 
 def on_cluster(paths, limit):

@@ -7,11 +7,21 @@ from typing import Any
 import dask
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from dask.delayed import Delayed
+from dask.sizeof import sizeof
 
 from skline._edges.parts import Parts, add, count_threads
+from skline._edges.rows import Chunk
+from skline._input.table import Coded
 
 _FAN_IN = 4
+
+
+@sizeof.register((Chunk, Coded, sp.sparray))
+def _size(value: Any) -> int:
+    """Tell the workers how large the parts are, so that they spill them in time."""
+    return sum(map(sizeof, vars(value).values()))
 
 
 def _token() -> str:
@@ -23,14 +33,24 @@ def _shared(value: Any) -> Delayed:
     return dask.delayed(_Box(value), name=f"skline-{_token()}", traverse=False)
 
 
+def _run(action: Callable, tasks: Sequence) -> tuple:
+    """Compute or persist tasks.
+
+    Per-vertex arrays travel in the task graph on purpose: unlike scattered data, the
+    scheduler can send them again when a worker is lost.
+    """
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return action(*tasks)
+
+
 class _Box:
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-def _call(part: Any, work: _Box) -> Any:
+def _call(work: _Box, *parts: Any) -> Any:
     function, args = work.value
-    return function(part, *args)
+    return function(*parts, *args)
 
 
 def _fold(combine: Callable, first: Any, *others: Any) -> Any:
@@ -54,15 +74,18 @@ class DaskParts(Parts):
         """Take the partitions of a DataFrame, without computing them yet."""
         return cls(frame.to_delayed())
 
-    def _tasks(self, function: Callable, args: tuple) -> list[Delayed]:
-        work = _shared((function, args))
-        return [dask.delayed(_call)(item, work) for item in self.items]
+    def _tasks(self, function: Callable, args: tuple, *others: Parts) -> list[Delayed]:
+        work, columns = _shared((function, args)), [p.items for p in (self, *others)]
+        return [dask.delayed(_call)(work, *row) for row in zip(*columns, strict=True)]
 
     def map(self, function: Callable, *args: Any) -> "DaskParts":
-        return DaskParts(dask.persist(*self._tasks(function, args)))
+        return DaskParts(_run(dask.persist, self._tasks(function, args)))
+
+    def zip(self, other: Parts, function: Callable, *args: Any) -> "DaskParts":
+        return DaskParts(_run(dask.persist, self._tasks(function, args, other)))
 
     def gather(self, function: Callable, *args: Any) -> list:
-        return list(dask.compute(*self._tasks(function, args)))
+        return list(_run(dask.compute, self._tasks(function, args)))
 
     def reduce(self, function: Callable, *args: Any, combine: Callable = add) -> Any:
         level = self._tasks(function, args)
@@ -71,7 +94,7 @@ class DaskParts(Parts):
                 dask.delayed(_fold)(combine, *level[i : i + _FAN_IN])
                 for i in range(0, len(level), _FAN_IN)
             ]
-        return level[0].compute()
+        return _run(dask.compute, level)[0]
 
     def shuffle(
         self, split: Callable, join: Callable, count: int, *args: Any
@@ -82,13 +105,13 @@ class DaskParts(Parts):
             dask.delayed(_join)(work, i, *(cut[i] for cut in cuts))
             for i in range(count)
         ]
-        return DaskParts(dask.persist(*joined))
+        return DaskParts(_run(dask.persist, joined))
 
     def spread(self, cut: Callable, count: int) -> "DaskParts":
         return self
 
     def local(self) -> Parts:
-        return Parts(dask.compute(*self.items), count_threads(None))
+        return Parts(_run(dask.compute, self.items), count_threads(None))
 
 
 def _labelled(

@@ -91,6 +91,13 @@ class Parts:
         """Make new parts, which stay where the old ones are."""
         return Parts(self.gather(function, *args), self.threads)
 
+    def zip(self, other: "Parts", function: Callable, *args: Any) -> "Parts":
+        """Map a function of each part and its counterpart in `other`."""
+        pairs = list(zip(self.items, other.items, strict=True))
+        return Parts(
+            self._each(lambda pair: function(*pair, *args), pairs), self.threads
+        )
+
     def gather(self, function: Callable, *args: Any) -> list:
         """Return one small result for each part."""
         return self._each(function, self.items, args)

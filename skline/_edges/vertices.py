@@ -31,6 +31,8 @@ def union(first: pd.Index, second: pd.Index) -> pd.Index:
     """Join two sets of ids, never through floats."""
     if not len(first) or not len(second):
         return first if len(first) else second
+    if first.dtype == second.dtype == np.int64:
+        return distinct(np.concatenate([first, second]))
     if first.dtype != second.dtype:
         first, second = first.astype(object), second.astype(object)
     return first.append(second).unique()

@@ -205,7 +205,7 @@ def _by_profile(state: State, rng: np.random.Generator) -> np.ndarray:
 def _profiles(
     tally: Tally, expected: Expectations, features: Features, which: np.ndarray
 ) -> _Profiles:
-    labels = expected.labels[tally.sheet.vertices]
+    labels = expected.labels[tally.vertices]
     inside = np.flatnonzero(labels >= 0)
     weights = expected.weights(tally, inside).reshape(-1, 1)
     places, sums, cells = expected.filled(tally, inside)

@@ -19,9 +19,9 @@ _STILL = 5e-3  # a smaller change in a membership is not worth passing on
 
 
 class Tally(NamedTuple):
-    """A sheet, and for each of its vertices the layers summed over each block."""
+    """For each of a sheet's vertices, the layers summed over each block."""
 
-    sheet: Sheet
+    vertices: slice
     sums: np.ndarray  # vertices × (sides · k · layers)
 
 
@@ -197,7 +197,8 @@ class State:
     def moved(self, members: np.ndarray) -> "State":
         """Return the state with other memberships."""
         change = Change(members - self.members, self.layers)
-        return replace(self, members=members, tallies=self.tallies.map(_shift, change))
+        tallies = self.layers.sheets.zip(self.tallies, _shift, change)
+        return replace(self, members=members, tallies=tallies)
 
     def merged(self, groups: np.ndarray) -> "State":
         """Return the state in which each block r has become block `groups[r]`."""
@@ -238,7 +239,7 @@ class Expectations(NamedTuple):
 
     def weights(self, tally: Tally, rows: np.ndarray) -> np.ndarray:
         """Return the expected weight from some of a tally's vertices to each block."""
-        vertices = tally.sheet.vertices.start + rows
+        vertices = tally.vertices.start + rows
         return self.share[self.labels[vertices]] * self.degrees[vertices, None, None]
 
     def filled(self, tally: Tally, rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -247,7 +248,7 @@ class Expectations(NamedTuple):
         sums = tally.sums.reshape(len(tally.sums) * width, -1)
         places = np.flatnonzero(sums[:, 0].reshape(-1, width)[rows] > 1e-4)
         row, other = np.divmod(places, width)
-        own = self.labels[tally.sheet.vertices][rows[row]].astype(int)
+        own = self.labels[tally.vertices][rows[row]].astype(int)
         return places, sums.take(rows[row] * width + other, axis=0), own * width + other
 
     def residuals(
@@ -281,16 +282,14 @@ class _Field(NamedTuple):
 
 
 def _tally(sheet: Sheet, change: Change) -> Tally:
-    return Tally(
-        sheet,
-        change.apply(sheet).reshape(sheet.vertices.stop - sheet.vertices.start, -1),
-    )
+    height = sheet.vertices.stop - sheet.vertices.start
+    return Tally(sheet.vertices, change.apply(sheet).reshape(height, -1))
 
 
-def _shift(tally: Tally, change: Change) -> Tally:
-    sums = _tally(tally.sheet, change).sums
+def _shift(sheet: Sheet, tally: Tally, change: Change) -> Tally:
+    sums = _tally(sheet, change).sums
     sums += tally.sums
-    return Tally(tally.sheet, sums)
+    return Tally(tally.vertices, sums)
 
 
 def _merge(tally: Tally, groups: np.ndarray, sides: int) -> Tally:
@@ -298,7 +297,7 @@ def _merge(tally: Tally, groups: np.ndarray, sides: int) -> Tally:
     new = np.zeros((len(old), groups.max() + 1, old.shape[2]), np.float32)
     for block, group in enumerate(groups):
         new[:, group] += old[:, block]
-    return Tally(tally.sheet, new.reshape(len(tally.sums), -1))
+    return Tally(tally.vertices, new.reshape(len(tally.sums), -1))
 
 
 def entropy_of(members: np.ndarray) -> float:
@@ -307,7 +306,7 @@ def entropy_of(members: np.ndarray) -> float:
 
 
 def _block_sums(tally: Tally, members: np.ndarray, degrees: np.ndarray) -> tuple:
-    own, d = members[:, tally.sheet.vertices], degrees[tally.sheet.vertices]
+    own, d = members[:, tally.vertices], degrees[tally.vertices]
     thin = sp.csr_array if len(own) * tally.sums.shape[1] > 8000 else np.asarray
     sums = sum(  # in runs, since single precision drifts over long sums
         (thin(own[:, i : i + 4096]) @ tally.sums[i : i + 4096]).astype(float)
@@ -320,7 +319,7 @@ def _scatter(
     tally: Tally, expected: Expectations, features: Features, chosen: np.ndarray
 ) -> np.ndarray:
     """Sum the squared residuals and their variances: of weights, values and squares."""
-    rows = np.flatnonzero(chosen[tally.sheet.vertices])
+    rows = np.flatnonzero(chosen[tally.vertices])
     weights = expected.weights(tally, rows).ravel()
     places, sums, cells = expected.filled(tally, rows)
     first = [0.0, weights.sum(dtype=float)]
@@ -345,8 +344,8 @@ def _snap(members: np.ndarray) -> np.ndarray:
 def _respond(
     tally: Tally, field: _Field, members: np.ndarray, degrees: np.ndarray
 ) -> np.ndarray:
-    old = members[:, tally.sheet.vertices]
-    d = degrees[tally.sheet.vertices].astype(np.float32)
+    old = members[:, tally.vertices]
+    d = degrees[tally.vertices].astype(np.float32)
     new = field.weights @ tally.sums.T
     new += field.prior[:, None] - d * (field.cost[:, None] - d * (field.pull @ old))
     new -= new.max(axis=0)
