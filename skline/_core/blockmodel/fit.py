@@ -8,7 +8,7 @@ import numpy as np
 
 from skline._core.blockmodel.layers import Layers
 from skline._core.blockmodel.merges import merge_path
-from skline._core.blockmodel.search import Search
+from skline._core.blockmodel.search import SIDE, Search
 from skline._core.blockmodel.sweeps import State
 from skline._core.features import Features
 from skline._edges.graph import Graph
@@ -60,24 +60,7 @@ def fit_blocks(
         graph, back = graph.renumbered(places), np.argsort(places)
     layers = Layers.of(graph, features)
     everyone = layers.degrees(np.ones(graph.n))
-    # Leaves and small components would take blocks for themselves, so they get
-    # some only if the rest of the graph has no use for all k.
-    inner = layers.inner()
-    pruned = everyone if inner.all() else layers.degrees(inner) * inner
-    component = graph.components(graph.sides)
-    mass = np.bincount(component, pruned)
-    core = pruned * (mass >= (0.01 if k is None else 0.1) * mass.max())[component]
-    enough = [
-        d
-        for d in (core, pruned)
-        if np.count_nonzero(d) >= max(k or 0, graph.n / 1000, 2)
-    ]
-    for degrees in enough or [everyone if everyone.any() else np.ones(graph.n)]:
-        most = min(k or MOST_AUTO, int(np.count_nonzero(degrees)))
-        search = Search(layers, degrees, min(k or 1, most), most, rng, tick)
-        state = search.run()
-        if k is None or np.array_equal(degrees, pruned) or search.pays(state):
-            break
+    search, state = _search_core(layers, everyone, k, rng, tick)
     state = state.refined(max_iter, tol, tick)
     if k is not None and state.k < k:
         labels = np.where(state.degrees > 0, state.labels, -1)
@@ -92,6 +75,50 @@ def fit_blocks(
     return Blocks(
         labels[back], members[:, back], everyone[back], order, state, whole, search
     )
+
+
+def _search_core(
+    layers: Layers,
+    everyone: np.ndarray,
+    k: int | None,
+    rng: np.random.Generator,
+    tick: Callable,
+) -> tuple[Search, State]:
+    """Search without the leaves, small components and cliques that hang by an edge.
+
+    Those would take blocks for themselves, so they get some only if the rest of the
+    graph has no use for all k.
+    """
+    graph = layers.graph
+
+    def run(degrees: np.ndarray) -> tuple[Search, State]:
+        most = min(k or MOST_AUTO, int(np.count_nonzero(degrees)))
+        search = Search(layers, degrees, min(k or 1, most), most, rng, tick)
+        return search, search.run()
+
+    def enough(degrees: np.ndarray) -> bool:
+        return bool(np.count_nonzero(degrees) >= max(k or 0, graph.n / 1000, 2))
+
+    inner = layers.inner()
+    pruned = everyone if inner.all() else layers.degrees(inner) * inner
+    if not enough(pruned):
+        return run(everyone if everyone.any() else np.ones(graph.n))
+    component = graph.components(graph.sides)
+    mass = np.bincount(component, pruned)
+    core = pruned * (mass >= (0.01 if k is None else SIDE) * mass.max())[component]
+    search, state = run(core if enough(core) else pruned)
+    if k is None:
+        return search, state
+    fallback = None
+    for _ in range(5):
+        rest = state.degrees * ~search.offshoots(state)
+        if np.array_equal(rest, state.degrees) or not enough(rest):
+            break
+        fallback = fallback or (search, state)
+        search, state = run(rest)
+    if np.array_equal(state.degrees, pruned) or search.pays(state):
+        return search, state
+    return fallback or run(pruned)
 
 
 def _place_rest(core: State, everyone: np.ndarray) -> State:

@@ -1,7 +1,7 @@
 """Search for the blocks: split them all, sweep, merge back, and keep what is better."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from skline._core.blockmodel.sweeps import State, Summary
 _WITHHELD = 0.25
 _ROUGH = 1e-3  # the gain for each vertex that is worth another sweep in the search
 _SWEEPS = 12
-_COSTLY = 2e6  # the work in a round past which the search is sparing
+SIDE = 0.1  # of the largest part of a graph, under which a part is a side structure
+_CHEAP = 1e6  # the work in a round up to which the search starts several times
+_COSTLY = 2e6  # and past which it is sparing
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Search:
     rng: np.random.Generator
     tick: Callable
     tried: dict[int, tuple[float, Summary]] = field(default_factory=dict)
+    surplus: bool = False  # whether fewer blocks than `least` explain everything
 
     def criterion(self, summary: Summary, discount: Discount) -> float:
         """Return the penalised log-likelihood, over that of one block."""
@@ -47,8 +50,17 @@ class Search:
             state = self._climb(whole, ways[turn:] + ways[:turn])
             if not turn or self._margin(state, best) > 0:
                 best = state
-            if self._work(best) > 1e6 or (best.k > 1 and self._clear(best)):
+            if (
+                self._work(best) > _CHEAP
+                or self.surplus
+                or (best.k > 1 and self._clear(best))
+            ):
                 break
+        if best.k == 1 and self.most > 2 and self._work(best) <= _CHEAP / 5:
+            # Three blocks may pay where no two do.
+            forced = replace(self, least=3, most=3)._climb(whole, ways)
+            if self._margin(forced, best) > 0:
+                best = self._climb(forced, ways)
         return best
 
     def pays(self, state: State) -> bool:
@@ -56,6 +68,12 @@ class Search:
         path = merge_path(state, max(1, state.k - 1))
         values = [self.criterion(summary, state.discount) for _, summary in path]
         return values[0] >= values[-1]
+
+    def offshoots(self, state: State) -> np.ndarray:
+        """Flag the vertices of small blocks that hardly touch the rest."""
+        mass, within = state.summary.mass(), state.summary.cells[..., 0].diagonal()
+        apart = (mass < SIDE * mass.max()) & (2 * within > 0.95 * mass)
+        return np.append(apart, False)[state.labels]
 
     def _work(self, state: State) -> float:
         """Return a measure of the cost of one round."""
@@ -73,15 +91,19 @@ class Search:
     def _climb(self, state: State, ways: list[Way]) -> State:
         """Split and merge until no way of splitting helps."""
         turn, failures, rounds, least, grown = 0, 0, 0, 1, True
+        record = state.k  # only a new one earns more rounds, so that no cycle can last
         while not (state.k == self.most and self._clear(state)):
             work = self._work(state)
-            spare = 3 * len(ways) if work < 1e6 else len(ways)
+            spare = 3 * len(ways) if work < _CHEAP else len(ways)
             if state.k == self.most and work > _COSTLY:
                 spare = 3 if self.least == self.most else 0
+            if state.k == self.most and self.surplus:
+                break
             if failures == len(ways) or rounds >= spare:
                 if state.k >= self.least or least > state.k:
                     break
                 # The data show fewer blocks than were asked for, so force more.
+                self.surplus |= state.k > 1 and self._clear(state)
                 least, failures, rounds = min(2 * state.k, self.least), 0, 0
             way = ways[turn % len(ways)]._replace(blend=grown)
             if work > _COSTLY and state.k == 1 and self.most > 2:
@@ -97,7 +119,8 @@ class Search:
                 state = candidate
             helped = grown or gain > 1 + _ROUGH * state.summary.sizes.sum()
             failures = 0 if helped else failures + 1
-            turn, rounds = turn + (not grown), 0 if grown else rounds + 1
+            turn, rounds = turn + (not grown), 0 if state.k > record else rounds + 1
+            record = max(record, state.k)
         return state
 
     def _step(self, state: State, way: Way, least: int) -> State:
