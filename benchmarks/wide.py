@@ -98,7 +98,9 @@ def jobs(folder):
         "`fit`, Polars": lambda: fit(pl.from_pandas(table(MILLION)[0])),
         "`fit`, Polars with string ids": lambda: fit(pl.from_pandas(with_text_ids())),
         "`fit`, directed": lambda: fit(table(MILLION)[0], directed=True),
-        "`fit`, weights": lambda: fit(table(MILLION)[0].eval("w = abs(x0)"), weight="w"),
+        "`fit`, weights": lambda: fit(
+            table(MILLION)[0].eval("w = abs(x0)"), weight="w"
+        ),
         "`fit`, power-law degrees": lambda: fit(
             planted(MILLION, True, degree_exponent=2.5)[0]
         ),
@@ -127,7 +129,9 @@ def jobs(folder):
         ),
         "`solve_sat`, 25,000 clauses": lambda: of(
             lambda clauses: skline.planted.solve_sat(clauses, planting=shares),
-            lambda: datasets.make_planted_sat(500, 25_000, planting=shares, random_state=1)[0],
+            lambda: datasets.make_planted_sat(
+                500, 25_000, planting=shares, random_state=1
+            )[0],
         ),
     }
 
