@@ -34,7 +34,10 @@ def memory(field):
 
 
 def measure(job, edges, *, python=sys.executable, budget=10.0, **options):
-    """Run "module.function" up to three times, or until `budget` seconds are spent."""
+    """Run "module.function" up to three times, or until `budget` seconds are spent.
+
+    The modules listed in an `imports` option are loaded before the clock starts.
+    """
     with tempfile.TemporaryDirectory() as folder:
         texts = edges.select_dtypes(exclude=["number", "bool"]).columns
         columns = {c: edges[c].to_numpy(str if c in texts else None) for c in edges}
@@ -48,6 +51,8 @@ def measure(job, edges, *, python=sys.executable, budget=10.0, **options):
 def _serve(folder, job, budget, options):
     module, name = job.split(".")
     function = getattr(importlib.import_module(module), name)
+    for peer in options.pop("imports", ()):
+        importlib.import_module(peer)
     with np.load(Path(folder, "edges.npz")) as saved:
         edges = pd.DataFrame(dict(saved), copy=False)
     before, times, peaks = memory("VmRSS"), [], []

@@ -142,8 +142,7 @@ def leiden(edges, k, directed, seed):
 
 def graph_tool(edges, k, directed, seed, chains=0, sweeps=50, enough=0.0):
     """Run the multilevel search or, as is better on planted graphs, some chains."""
-    import graph_tool as gt
-    from graph_tool.inference import BlockState, minimize_blockmodel_dl
+    import graph_tool.all as gt
 
     gt.seed_rng(seed)
     rng = np.random.default_rng(seed)
@@ -160,14 +159,14 @@ def graph_tool(edges, k, directed, seed, chains=0, sweeps=50, enough=0.0):
         "rec_types": ["real-normal"] * len(columns),
     }
     if not chains:
-        state = minimize_blockmodel_dl(
+        state = gt.minimize_blockmodel_dl(
             graph, state_args=model, multilevel_mcmc_args={"B_min": k, "B_max": k}
         )
         return state.b.a.copy()
     states = []
     for _ in range(chains):
         start = graph.new_vp("int", vals=rng.integers(k, size=n))
-        states.append(BlockState(graph, b=start, **model))
+        states.append(gt.BlockState(graph, b=start, **model))
         moves = [0]
         for _ in range(sweeps):
             moves.append(states[-1].mcmc_sweep(beta=1, d=0, c=np.inf)[2])

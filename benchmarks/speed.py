@@ -105,7 +105,10 @@ def against(job, m, rivals):
 def baseline(arguments):
     rivals = {"explicit line graph": [("explicit", {})]}
     if arguments.graspologic:
-        route = "todays_route", {"python": arguments.graspologic}
+        route = (
+            "todays_route",
+            {"python": arguments.graspologic, "imports": ["graspologic"]},
+        )
         rivals["networkx and graspologic"] = [route]
     against("line_graph", 200_000, rivals)
 
@@ -129,7 +132,7 @@ def expert(arguments):
 def graph_tool(arguments):
     if not arguments.graph_tool:
         return
-    common = {"python": arguments.graph_tool, "seed": 0}
+    common = {"python": arguments.graph_tool, "imports": ["graph_tool.all"], "seed": 0}
     chain = {"k": 3, "directed": False, "chains": 1, "enough": 0.002, **common}
     against("block_model", 10**6, {"graph-tool": [("graph_tool", chain)]})
     if arguments.data:

@@ -284,8 +284,8 @@ def is_numeric(column: Coded, name: Any) -> bool:
     marked = np.asarray(text.str.fullmatch(r"[-+]?[\d.]*\d(,\d+)+(\.\d+)?"), dtype=bool)
     if marked.any() and counts[parsed | marked].sum() > 0.9 * counts.sum():
         raise ValueError(
-            f"Column {name!r} holds text such as {values[marked][0]!r}, whose comma may "
-            "be a decimal mark or separate thousands. Read the file again with "
+            f"Column {name!r} holds text such as {values[marked][0]!r}, whose comma "
+            "may be a decimal mark or separate thousands. Read the file again with "
             "decimal=',' or thousands=','."
         )
     return bool(counts[parsed].sum() > 0.9 * counts.sum() or not counts.any())

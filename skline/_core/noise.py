@@ -71,7 +71,7 @@ def _covariance(z: np.ndarray, w: np.ndarray) -> np.ndarray:
 def _informative_directions(
     z: np.ndarray, w: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
-    """Whiten the covariates, without their collinear or, if many, their dull directions."""
+    """Whiten the covariates, without collinear or, if many, dull directions."""
     scale = (w @ z**2).clip(1e-300) ** -0.5
     if z.shape[1] > _MOST_DIRECTIONS:
         # Favour a column that differs among the pairs, or has two modes within them.

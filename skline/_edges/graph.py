@@ -144,7 +144,7 @@ class Graph:
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
-        """For each vertex, a hash of its neighbours' degrees, which no naming alters."""
+        """A hash of each vertex's neighbours' degrees, which no naming alters."""
         marks = (mix(self.neighbours) >> np.uint64(32)).astype(np.uint32)
         sums = self.per_port(_sum_neighbours, marks).reshape(self.n, self.sides)
         return mix(sums[:, 0] + 3 * sums[:, -1].astype(np.uint64))

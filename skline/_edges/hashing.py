@@ -1,4 +1,4 @@
-"""Hashes that stand in for random draws, so that order and partitioning never matter."""
+"""Hashes that stand in for random draws, so that the order of rows never matters."""
 
 import numpy as np
 

@@ -4,8 +4,8 @@ try:
     import matplotlib  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "skline.plotting needs matplotlib. Install the plot extra: "
-        "pip install 'skline[plot]'.",
+        "skline.plotting needs matplotlib. Install the extra, skline[plot], or run "
+        "pip install matplotlib.",
         name=error.name,
     ) from error
 

@@ -84,7 +84,10 @@ class Search:
         """Return by how much the first is better, judging both by one discount."""
         if self._hubs(first.summary).any():
             return -np.inf
-        discount = Discount(*map(np.minimum, first.discount, second.discount))
+        discount = Discount(
+            min(first.discount.graph, second.discount.graph),
+            np.minimum(first.discount.features, second.discount.features),
+        )
         mine, other = (self.criterion(s.summary, discount) for s in (first, second))
         return mine - other
 
