@@ -140,7 +140,7 @@ def leiden(edges, k, directed, seed):
     return np.array(found.membership)
 
 
-def graph_tool(edges, k, directed, seed, chains=0, sweeps=50, enough=0.0):
+def graph_tool(edges, k, directed, seed, chains=0, sweeps=200, enough=0.0):
     """Run the multilevel search or, as is better on planted graphs, some chains."""
     import graph_tool.all as gt
 
@@ -149,15 +149,14 @@ def graph_tool(edges, k, directed, seed, chains=0, sweeps=50, enough=0.0):
     u, v, n = _ends(edges)
     graph = gt.Graph(directed=directed)
     graph.add_edge_list(np.column_stack([u, v]))
-    columns = [edges[c].to_numpy(float) for c in edges.columns[2:]]
-    model = {
-        "deg_corr": True,
-        "recs": [
-            graph.new_ep("double", vals=np.log1p(x) if x.min() >= 0 else x)
-            for x in columns
-        ],
-        "rec_types": ["real-normal"] * len(columns),
-    }
+    model = {"deg_corr": True, "recs": [], "rec_types": []}
+    for name in edges.columns[2:]:
+        x = edges[name].to_numpy(float)
+        # A normal model locks on to the ties among small counts.
+        counts = x.min() >= 0 and (x == x.round()).all() and np.median(x) < 5
+        values = x if counts or x.min() < 0 else np.log1p(x)
+        model["recs"].append(graph.new_ep("double", vals=values))
+        model["rec_types"].append("discrete-geometric" if counts else "real-normal")
     if not chains:
         state = gt.minimize_blockmodel_dl(
             graph, state_args=model, multilevel_mcmc_args={"B_min": k, "B_max": k}
@@ -167,9 +166,7 @@ def graph_tool(edges, k, directed, seed, chains=0, sweeps=50, enough=0.0):
     for _ in range(chains):
         start = graph.new_vp("int", vals=rng.integers(k, size=n))
         states.append(gt.BlockState(graph, b=start, **model))
-        moves = [0]
         for _ in range(sweeps):
-            moves.append(states[-1].mcmc_sweep(beta=1, d=0, c=np.inf)[2])
-            if moves[-1] < enough * n:
+            if states[-1].mcmc_sweep(beta=1, d=0)[2] < enough * n:
                 break
     return min(states, key=lambda state: state.entropy()).b.a.copy()

@@ -11,8 +11,9 @@ import argparse
 import timeit
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
-from designs import real
+from designs import Case, real
 from measure import measure
 from sklearn.metrics import adjusted_rand_score
 
@@ -134,7 +135,12 @@ def graph_tool(arguments):
         return
     common = {"python": arguments.graph_tool, "imports": ["graph_tool.all"], "seed": 0}
     chain = {"k": 3, "directed": False, "chains": 1, "enough": 0.002, **common}
-    against("block_model", 10**6, {"graph-tool": [("graph_tool", chain)]})
+    edges = graph_for("block_model", 10**6)[0]
+    n = edges["target"].max() + 1
+    case = Case(edges, pd.Series(np.arange(n) // (n // 3)))
+    ours = measure("jobs.vertex_blocks", edges, k=3, directed=False)
+    theirs = measure("rivals.graph_tool", edges, **chain)
+    versus("block_model", "1,000,000", ours, "graph-tool", theirs, case.ari)
     if arguments.data:
         case = real(arguments.data, "fly_larva_brain")
         options = {"k": case.k, "directed": True}

@@ -1,5 +1,6 @@
 """Checks of arguments, and the package's warning class."""
 
+import warnings
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -13,6 +14,11 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 
 class SklineWarning(UserWarning):
     """A result that is valid but doubtful, such as that of a graph with no signal."""
+
+
+def warn(message: str) -> None:
+    """Report a doubtful result."""
+    warnings.warn(message, SklineWarning, stacklevel=2)
 
 
 def check_count(value: Any, name: str, *, least: int = 1, also: Sequence = ()) -> None:

@@ -129,6 +129,16 @@ def test_only_relative_weights_matter(standard, factor):
     assert scaled.vertex_labels_.equals(model.vertex_labels_)
 
 
+@pytest.mark.parametrize("tail", ["one edge", "Pareto"])
+def test_heavy_weights_do_not_outweigh_the_rest(tail):
+    edges, pairs, _ = make_edge_sbm(probabilities=(0.5, 0.1), random_state=0)
+    edges["w"] = 1 + np.random.default_rng(0).pareto(0.5, len(edges))
+    if tail == "one edge":
+        edges["w"] = np.where(edges.index == 0, 1e6, 1)
+    labels = EdgeBlockModel(weight="w", random_state=0).fit_predict(edges)
+    assert adjusted_rand_score(pairs, labels) >= 0.95
+
+
 def test_a_weight_means_what_copies_mean(standard):
     edges = standard[0]
     copies = np.random.default_rng(0).integers(4, size=len(edges))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from skline import EdgeBlockModel, EdgeCovariateMASE
+from skline import EdgeBlockModel, EdgeCovariateMASE, SklineWarning
 from skline.datasets import make_edge_sbm
 
 ESTIMATORS = pytest.mark.parametrize("estimator", [EdgeBlockModel, EdgeCovariateMASE])
@@ -23,7 +23,7 @@ FORMS = {
     "numbers as text": lambda x, rng: x.round(3).astype(str),
     "a third missing": lambda x, rng: x.mask(rng.random(x.shape) < 1 / 3),
     "nullable": lambda x, rng: x.mask(rng.random(x.shape) < 0.1).astype("Float64"),
-    "huge and tiny": lambda x, rng: x * [1e30, 1e-30, 1],
+    "huge and tiny": lambda x, rng: x * [1e200, 1e-200, 1],
     "constant, empty and copied": lambda x, rng: x.assign(
         one=1, none=np.nan, text="a", copy=x["x0"] * 2
     ),
@@ -109,3 +109,26 @@ def test_too_many_covariates_are_refused(estimator):
     table = np.random.default_rng(0).integers(2, 9, size=(30, 1003))
     with pytest.raises(ValueError, match="1001 covariates, past the limit of 1000"):
         estimator().fit(table)
+
+
+@ESTIMATORS
+@pytest.mark.parametrize("value", [-9999, 1e300])
+def test_a_few_sentinels_do_not_hide_the_signal(flat, estimator, value):
+    edges = flat[0].copy()
+    edges.iloc[::150, 2:] = value
+    model = estimator(random_state=0).fit(edges)
+    assert adjusted_rand_score(flat[2], model.vertex_labels_) == 1
+
+
+@ESTIMATORS
+@pytest.mark.parametrize("step", [1, pd.Timedelta(hours=1)])
+def test_row_numbers_make_no_blocks(flat, estimator, step):
+    with pytest.warns(SklineWarning, match="'Id' has evenly spaced values"):
+        model = estimator(random_state=0).fit(flat[0].assign(Id=flat[0].index * step))
+    assert adjusted_rand_score(flat[2], model.vertex_labels_) == 1
+
+
+def test_single_precision_finds_its_level(flat):
+    edges = flat[0].assign(x0=0.1 * (1 + flat[1] % 3))
+    model = EdgeBlockModel(3, random_state=0).fit(edges)
+    assert model.score(edges.astype({"x0": "float32"})) == model.score(edges)

@@ -3,6 +3,8 @@
 import os
 import pickle
 import signal
+import subprocess
+import sys
 
 import dask
 import dask.dataframe as dd
@@ -118,6 +120,15 @@ def test_default_scheduler_with_weights_and_repeats(distributed_sums, edges, dir
     model = EdgeBlockModel(weight="w", directed=directed, random_state=0)
     labels = model.fit_predict(dd.from_pandas(table, npartitions=5)).compute()
     assert adjusted_rand_score(labels, clone(model).fit_predict(table)) >= 0.99
+
+
+def test_a_process_that_never_imported_distributed():
+    script = (
+        "import dask.dataframe as dd, skline;"
+        "X = dd.from_pandas(skline.datasets.make_edge_sbm()[0], npartitions=2);"
+        "print(skline.LineGraphEmbedding().fit_transform(X).compute().shape[1])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"2"
 
 
 def test_reduction_equals_that_in_memory():

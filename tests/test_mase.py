@@ -104,6 +104,16 @@ def test_units_order_and_names_do_not_matter(clear):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_row_order_and_units_flip_no_sign(seed):
+    edges, _, _ = make_edge_sbm(centers=3, random_state=seed)
+    other = edges.assign(x0=1e3 * edges["x0"] + 5)[::-1]
+    first, second = (
+        EdgeCovariateMASE(3, random_state=0).fit_transform(X) for X in (edges, other)
+    )
+    np.testing.assert_allclose(first[::-1], second, atol=1e-4)
+
+
 def test_a_weight_means_what_copies_mean(clear):
     edges, _, blocks = clear
     copies = np.random.default_rng(0).integers(1, 4, len(edges))
@@ -131,7 +141,9 @@ def test_one_default_start_finds_the_pairs_beside_useless_columns(noise):
     edges, pairs, _ = make_edge_sbm(centers=3, noise=noise, random_state=1)
     rng = np.random.default_rng(0)
     edges = edges.assign(
-        coin=rng.random(len(edges)) < 0.5, count=rng.poisson(2, len(edges))
+        hour=rng.integers(24, size=len(edges)),
+        coin=rng.random(len(edges)) < 0.5,
+        count=rng.poisson(2, len(edges)),
     )
     pipeline = make_pipeline(
         EdgeCovariateMASE(3, random_state=0), GaussianMixture(6, random_state=0)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skline._edges.rows import Chunk, Rows
+from skline._checks import warn
+from skline._core.scales import Scale
+from skline._edges.rows import Census, Chunk, Rows
 from skline._input.columns import as_coded, as_numbers, blanks, parse_numbers, trim
 from skline._input.table import Coded, Column
 
@@ -15,11 +17,6 @@ MOST_COVARIATES = 1000
 _MOST_LEVELS = 48  # the rarer values of a category share one more level
 _FEW = 5  # a number with no more values than this is a category
 _ATOM = 0.3  # a value with this share of the rows, such as zero, is modelled apart
-_TAIL = 8.0  # standard deviations, past which a value grows only logarithmically
-
-
-def _bend(t: np.ndarray) -> np.ndarray:
-    return np.copysign(np.log1p(np.abs(t)), t)
 
 
 def read_numbers(column: Column, name: Any) -> np.ndarray:
@@ -44,22 +41,7 @@ class Number:
     name: Any
     gaps: bool
     atom: float  # NaN if there is none
-    origin: float
-    width: float  # of the logarithm's straight part; 0 for no logarithm
-    mean: float
-    deviation: float
-    grain: float  # the variance that rounding to its ties has hidden
-
-    def standardize(self, values: np.ndarray) -> np.ndarray:
-        """Apply the transform to raw values."""
-        z = values - self.origin
-        if self.width:
-            z = _bend(z / self.width)
-        z -= self.mean
-        z /= self.deviation
-        far = np.flatnonzero(np.abs(z) > _TAIL)
-        z[far] = np.copysign(_TAIL + np.log1p(np.abs(z[far]) - _TAIL), z[far])
-        return z
+    scale: Scale
 
     def read(self, chunk: Chunk) -> np.ndarray:
         """Return the raw values of a chunk's rows."""
@@ -68,7 +50,7 @@ class Number:
     def encode(self, chunk: Chunk) -> np.ndarray:
         """Return standard values, with NaN for the missing and for the atom."""
         values = self.read(chunk)
-        z = self.standardize(values)
+        z = self.scale(values)
         if not np.isnan(self.atom):
             z[values == self.atom] = np.nan
         return z
@@ -91,7 +73,14 @@ class Category:
             values = read_numbers(column, self.name)
             codes = np.where(np.isnan(values), np.nan, other)
             for code, level in enumerate(self.levels):
-                codes[values == level] = code
+                # Single precision must find its level too.
+                gap = (
+                    np.abs(self.levels.delete(code) - level)
+                    .to_numpy()
+                    .min(initial=np.inf)
+                )
+                slack = min(1e-7 * abs(level), gap / 4) * (level != round(level))
+                codes[np.abs(values - level) <= slack] = code
             return codes
         coded = as_coded(trim(column))
         names = spell(coded.values)
@@ -172,13 +161,18 @@ class Features:
         """Turn encoded rows into a column for each layer."""
         layers = np.empty((len(encoded), self.n_layers), np.float32)
         g, width = len(self.numbers), len(self.owner)
-        grain = np.array([number.grain for number in self.numbers], np.float32)[:, None]
+        grain = np.array([number.scale.grain for number in self.numbers], np.float32)[
+            :, None
+        ]
+        bounds = np.reshape([number.scale.bounds for number in self.numbers], (g, 2))
         gaps = np.flatnonzero([feature.gaps for feature in self.all])
         step = 2**17 // self.n_layers + 1
         for first in range(0, len(encoded), step):
             x = encoded[first : first + step].T
             block = np.empty((self.n_layers, x.shape[1]), np.float32)
             block[0], block[1 : 1 + g] = 1, x[:g]
+            for i in np.flatnonzero(np.isfinite(bounds).any(axis=1)):
+                block[1 + i] = x[i].clip(*bounds[i])
             levels = np.arange(g, width) - self.firsts[self.owner[g:]]
             block[1 + g : 1 + width] = x[self.owner[g:]] == levels[:, None]
             block[1 + width : 1 + width + g] = block[1 : 1 + g] ** 2 + grain
@@ -208,7 +202,7 @@ def find_features(rows: Rows, sample: Chunk | None = None) -> Features:
     found = [
         feature
         for i, name in enumerate(names)
-        for feature in _describe(sample, i, name, bool(rows.census.gaps[i]))
+        for feature in _describe(sample, i, name, rows.census)
     ]
     if not found:
         return Features()
@@ -245,8 +239,8 @@ def _overlap(features: Features, sample: Chunk) -> np.ndarray:
     return np.minimum(squares / np.maximum(squares.diagonal(), 1)[:, None], 1)
 
 
-def _describe(sample: Chunk, i: int, name: Any, gaps: bool) -> list:
-    column, w = sample.x[i], sample.weights
+def _describe(sample: Chunk, i: int, name: Any, census: Census) -> list:
+    column, w, gaps = sample.x[i], sample.weights, bool(census.gaps[i])
     if isinstance(column, Coded):
         if column.categorical or not is_numeric(column, name):
             return _describe_text(column, w, i, name, gaps)
@@ -262,12 +256,23 @@ def _describe(sample: Chunk, i: int, name: Any, gaps: bool) -> list:
         return []
     if len(levels) <= _FEW:
         return [Category(i, name, gaps, pd.Index(levels), True)]
+    span = float(levels[-1]) - float(levels[0])
+    if len(levels) == len(values) >= 50 and span < 3 * census.n_rows * float(
+        np.diff(levels).min()
+    ):
+        # Rows are often sorted by vertex, and then their numbers would make blocks.
+        warn(
+            f"Column {name!r} has evenly spaced values and no repeats, so it numbers "
+            "the rows rather than describes them, and was left out. To silence this, "
+            "drop it or list the others in covariates=."
+        )
+        return []
     top = shares.argmax()
     if shares[top] < _ATOM * shares.sum():
-        return [Number(i, name, gaps, np.nan, *_choose_transform(levels, shares))]
+        return [Number(i, name, gaps, np.nan, Scale.fit(levels, shares))]
     rest = np.delete(levels, top), np.delete(shares, top)
     return [
-        Number(i, name, True, levels[top], *_choose_transform(*rest)),
+        Number(i, name, True, levels[top], Scale.fit(*rest)),
         Category(i, name, gaps, pd.Index(levels[[top]]), True),
     ]
 
@@ -309,46 +314,3 @@ def _describe_text(column: Coded, w: np.ndarray, i: int, name: Any, gaps: bool) 
     if len(shares) < 2:
         return []
     return [Category(i, name, gaps, shares.index[:_MOST_LEVELS], False)]
-
-
-def unimodality(z: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """Score centred columns by their moments: 0 on two points, 1 if normal, and
-    more for a long tail."""
-    z = z * (w @ z**2).clip(1e-300) ** -0.5
-    squares = z**2
-    return (w @ squares**2 - (w @ (squares * z)) ** 2 - 1) / 2
-
-
-def _choose_transform(levels: np.ndarray, shares: np.ndarray) -> tuple:
-    """Pick the shifted logarithm, or none, under which the values are most normal.
-
-    Every candidate is placed by the data's own quantiles, so units never matter.
-    """
-    shares = shares / shares.sum()
-    places = np.searchsorted(shares.cumsum(), (np.arange(997) + 0.5) / 997)
-    if places[0] == places[-1]:
-        places[[0, -1]] = 0, len(levels) - 1
-    x, steps = levels[places], np.gradient(levels)
-    middle = x[len(x) // 2]
-    reach = np.abs(x - middle)
-    scale = np.median(reach[reach > 0])
-    # A logarithm must earn its place: it also narrows the gaps between clusters, and
-    # a column with two peaks is skewed without having a tail.
-    best = 0.1 + 10 / len(levels) ** 2 - np.log(np.std(x - middle))
-    origin, width = middle, 0.0
-    tailed = unimodality((x - x.mean()) / scale, np.full(len(x), 1 / len(x))) > 1
-    for place, factors in tailed.item() * [
-        (places[0], 3.0 ** np.arange(-6, 2)),
-        (places[-1], 3.0 ** np.arange(-6, 2)),
-        (places[len(x) // 2], np.array([1.0, 3.0])),
-    ]:
-        widths = np.maximum(scale * factors, steps[place])[:, None]
-        shifted = x - levels[place]
-        fit = -np.log(_bend(shifted / widths).std(axis=1))
-        fit -= np.log(widths + np.abs(shifted)).mean(axis=1)
-        if fit.max() > best:
-            best, origin, width = fit.max(), levels[place], widths[fit.argmax(), 0]
-    y = _bend((levels - origin) / width) if width else levels - origin
-    mean, deviation = y[places].mean(), y[places].std()
-    spacing = np.minimum(np.gradient(y) / deviation, 2)
-    return origin, width, mean, deviation, max(shares @ spacing**2 / 12, 1e-4)

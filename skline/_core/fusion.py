@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skline._core.eigen import dense_eigenpairs
+from skline._core.eigen import dense_eigenpairs, fix_signs
 from skline._core.ends import SumOfEnds
 from skline._core.views import CovariateView
 from skline._edges.rows import Chunk, Rows, sum_batches
@@ -71,6 +71,9 @@ def fuse(
     volume = np.exp(np.log(variances[:rank]).sum() / max(2 * rank, 1))
     padding = (0, (n_components or max(rank, 1)) - rank)
     final = np.pad(both @ axes[:, :rank] / volume, ((0, 0), padding))
+    # Take the signs from the columns as they came, not from the bases in between.
+    loadings = np.vstack([joined.from_graph, joined.from_covariates]) @ final
+    final *= np.sign((loadings * fix_signs(loadings)).sum(axis=0))
     singular = np.pad(np.sqrt(variances[:rank] * rows.census.total), padding)
     return singular, replace(
         joined,

@@ -7,9 +7,10 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from skline._core.eigen import dense_eigenpairs
-from skline._core.features import unimodality
+from skline._core.scales import unimodality
 
 _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
+_FLAT = 0.12  # just over what a row gains when a uniform column is cut in two
 _MOST_DIRECTIONS = 10
 _MIXTURE_ROWS = 5000
 
@@ -51,7 +52,7 @@ def noise_units(
     for labels in (start, plainest.astype(int)):
         found, gain = _mixture(z, w, groups, np.eye(labels.max() + 1)[labels])
         cost = (groups.max() + 1) * labels.max() * (z.shape[1] + 1) * np.log(len(z))
-        if (worth := gain * len(z) - cost / 2) > best:
+        if (worth := (gain - _FLAT * pooled) * len(z) - cost / 2) > best:
             noise, best = found, worth
     values, vectors = dense_eigenpairs(noise)
     white = vectors / np.sqrt(values)

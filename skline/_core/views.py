@@ -29,7 +29,7 @@ class CovariateView:
     def __call__(self, chunk: Chunk) -> np.ndarray:
         z = np.empty((len(self.numbers), len(chunk)))
         for i, number in enumerate(self.numbers):
-            z[i] = number.standardize(number.read(chunk))
+            z[i] = number.scale(number.read(chunk)).clip(*number.scale.bounds)
             if self.ties[i]:
                 z[i] += self.ties[i] * self._offsets(chunk.u, chunk.v, i)
             if (gaps := np.flatnonzero(np.isnan(z[i]))).size:
@@ -56,7 +56,7 @@ def view_covariates(
     ties, noise = np.zeros((2, len(numbers)))
     means = np.zeros((k + 1, k + 1, len(numbers)))
     for i, number in enumerate(numbers):
-        z = number.standardize(number.read(sample))
+        z = number.scale(number.read(sample)).clip(*number.scale.bounds)
         seen = ~np.isnan(z)
         z, pair, weight = z[seen], pairs[seen], w[seen] / w[seen].sum()
         levels, places = np.unique(z, return_inverse=True)

@@ -1,5 +1,6 @@
 """Run the interface of `Parts` on the partitions of a Dask DataFrame."""
 
+import sys
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -39,7 +40,9 @@ def _run(action: Callable, tasks: Sequence) -> tuple:
     Per-vertex arrays travel in the task graph on purpose: unlike scattered data, the
     scheduler can send them again when a worker is lost.
     """
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+    # Leaving the context would erase the defaults of a first import within it.
+    with dask.config.set(quiet if "distributed" in sys.modules else {}):
         return action(*tasks)
 
 

@@ -8,7 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from skline._checks import Seed, check_count, check_option, make_rng
+from skline._checks import Seed, check_count, check_option, make_rng, warn
 from skline._core.bipartite import (
     FoldIn,
     deletion_spectrum,
@@ -18,7 +18,7 @@ from skline._core.bipartite import (
 from skline._edges.bipartite import Biadjacency
 from skline._edges.rows import Chunk, map_rows, open_roles, table_columns
 from skline._edges.vertices import Ids
-from skline._estimators.base import Estimator, by_vertex, documented, lazy_on_dask, warn
+from skline._estimators.base import Estimator, by_vertex, documented, lazy_on_dask
 from skline._estimators.limits import check_embedding
 from skline._input.table import Roles, is_dask
 

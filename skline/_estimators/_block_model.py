@@ -9,13 +9,13 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skline._checks import Seed, check_count, check_memory, check_number, make_rng
+from skline._checks import Seed, check_count, check_memory, check_number, make_rng, warn
 from skline._core.blockmodel.fit import fit_blocks
 from skline._core.blockmodel.predict import Predictor
 from skline._core.features import find_features
 from skline._core.pairs import list_pairs
 from skline._edges.rows import Chunk, code_rows, map_rows
-from skline._estimators.base import GraphEstimator, by_vertex, documented, warn
+from skline._estimators.base import GraphEstimator, by_vertex, documented
 from skline._estimators.limits import blocks_wanted, check_block_model, check_n_blocks
 from skline._input.table import is_dask
 

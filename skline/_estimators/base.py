@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -20,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
-from skline._checks import SklineWarning, check_count, check_option
+from skline._checks import check_count, check_option, warn
 from skline._edges.graph import Encoder, Graph
 from skline._edges.rows import Chunk, Rows, code_rows, map_rows, read_rows
 from skline._edges.vertices import Vertices
@@ -89,11 +88,6 @@ def lazy_on_dask(transformer: Any) -> Any:
     return transformer
 
 
-def warn(message: str) -> None:
-    """Report a doubtful result."""
-    warnings.warn(message, SklineWarning, stacklevel=2)
-
-
 class Estimator(BaseEstimator):
     """An estimator whose samples are the rows of an edge list."""
 
@@ -138,6 +132,8 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         if not (sp.issparse(X) and get_tags(self).input_tags.sparse):
             open_table(X)
+        if isinstance(X, list | tuple) and not X:
+            raise ValueError("X is an empty list, which has no columns to read.")
         validate_data(
             self, X._meta if is_dask(X) else X, skip_check_array=True, reset=False
         )

@@ -152,6 +152,10 @@ _CONVERTIBLE = ("integer", "floating", "boolean")
 
 
 def _from_narwhals(series: nw.Series) -> Column | pd.Series:
+    if series.dtype.is_nested():
+        raise TypeError(
+            f"Column {series.name!r} holds lists or structs. Unnest it or drop it."
+        )
     categorical = series.dtype in (nw.Categorical, nw.Enum)
     if categorical and series.implementation.is_pyarrow():  # not always of strings
         return _from_pandas(series.to_native().to_pandas())

@@ -12,8 +12,6 @@ from skline._edges.graph import Graph, Slab
 from skline._edges.hashing import mix, uniform
 from skline._edges.parts import Parts
 
-_ROOT_LIMIT = 16.0
-
 
 class Sheet(NamedTuple):
     """One slab's entries, with a row of `values` for each."""
@@ -33,8 +31,8 @@ class Layers:
     """What the block model sees of a graph.
 
     A pair of vertices whose rows weigh c times a typical pair's counts as 2√c − 1,
-    or as c when that is below 1. Past c = 256 it grows only as a logarithm. Loops
-    count as nothing.
+    or as c when that is below 1. The heaviest are capped, so that a few pairs cannot
+    outweigh the rest. Loops count as nothing.
     """
 
     graph: Graph
@@ -49,7 +47,7 @@ class Layers:
         marks = graph.fingerprints
         weights = np.concatenate(graph.slabs.gather(_some_weights, marks, graph.size))
         typical = np.quantile(weights, 0.25, method="lower")
-        sheets = graph.slabs.map(_weigh, typical, graph.sides)
+        sheets = graph.slabs.map(_weigh, typical, _cap(weights / typical), graph.sides)
         order = np.argsort(marks)
         if (twins := marks[order[1:]] == marks[order[:-1]]).any():
             alike = np.sort(order[np.append(twins, False) | np.append(False, twins)])
@@ -145,14 +143,25 @@ def _some_weights(slab: Slab, marks: np.ndarray, size: int) -> np.ndarray:
     return chosen if chosen.size else weights[:1]
 
 
-def _weigh(slab: Slab, typical: float, sides: int) -> Sheet:
+def _damp(c: np.ndarray) -> np.ndarray:
+    return np.where(c > 1, 2 * np.sqrt(c) - 1, c)
+
+
+def _cap(relative: np.ndarray) -> float:
+    """Cap at least one weight in 500, and more until the pairs' effective number is
+    three fifths of their count."""
+    w = _damp(np.sort(relative))
+    above = np.arange(len(w))[::-1]
+    sums, squares = w.cumsum() + above * w, (w * w).cumsum() + above * w * w
+    allowed = (sums**2 >= 0.6 * len(w) * squares) & (above >= len(w) // 500)
+    return float(w[allowed].max(initial=1))
+
+
+def _weigh(slab: Slab, typical: float, cap: float, sides: int) -> Sheet:
     matrix = slab.matrix
-    weights = np.empty(matrix.nnz, np.float32)
-    np.divide(matrix.data, typical, out=weights, casting="unsafe")
-    heavy = np.flatnonzero(weights > 1)
-    root = np.sqrt(matrix.data[heavy] / typical)
-    capped = np.minimum(root, _ROOT_LIMIT)
-    weights[heavy] = 2 * capped * (1 + np.log(root / capped)) - 1
+    weights = np.ones(matrix.nnz, np.float32)
+    other = np.flatnonzero(matrix.data != typical)
+    weights[other] = np.minimum(_damp(matrix.data[other] / typical), cap)
     vertices = slice(slab.rows.start // sides, slab.rows.stop // sides)
     own = np.arange(slab.rows.start, slab.rows.stop, dtype=np.int32) ^ (sides - 1)
     weights[own.repeat(np.diff(matrix.indptr)) == matrix.indices] = 0
