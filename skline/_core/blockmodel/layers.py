@@ -149,11 +149,11 @@ def _damp(c: np.ndarray) -> np.ndarray:
 
 def _cap(relative: np.ndarray) -> float:
     """Cap at least one weight in 500, and more until the pairs' effective number is
-    three fifths of their count."""
+    two fifths of their count."""
     w = _damp(np.sort(relative))
     above = np.arange(len(w))[::-1]
     sums, squares = w.cumsum() + above * w, (w * w).cumsum() + above * w * w
-    allowed = (sums**2 >= 0.6 * len(w) * squares) & (above >= len(w) // 500)
+    allowed = (sums**2 >= 0.4 * len(w) * squares) & (above >= len(w) // 500)
     return float(w[allowed].max(initial=1))
 
 
