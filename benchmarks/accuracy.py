@@ -8,6 +8,7 @@ and graph-tool runs under the given interpreter. FOLDER holds the real graphs.
 
 import argparse
 import warnings
+from functools import partial
 from importlib.util import find_spec
 
 import designs
@@ -24,6 +25,7 @@ import skline
 FIRST_SEED = 5000
 PEERS = {
     "graspologic ASE": ("graspologic", rivals.graspologic_ase),
+    "ASE, unit rows": ("graspologic", partial(rivals.graspologic_ase, unit=True)),
     "graspologic LSE": ("graspologic", rivals.graspologic_lse),
     "scikit-network": ("sknetwork", rivals.scikit_network),
     "Leiden": ("leidenalg", rivals.leiden),

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import normalize
 
 
 def _ends(edges):
@@ -99,19 +100,20 @@ def expert_deletion(edges, matrix_free):
     return eigsh(gram, 2, which="LA", tol=1e-8)[1][u]
 
 
-def _graspologic(embedding, edges, k, directed, seed):
+def _graspologic(embedding, edges, k, directed, seed, unit=False):
     from graspologic.cluster import GaussianCluster
 
     rows = embedding.fit_transform(_adjacency(*_ends(edges), directed).toarray())
     mixture = GaussianCluster(k, k, n_init=5, random_state=seed)
-    return mixture.fit_predict(np.hstack(rows) if isinstance(rows, tuple) else rows)
+    rows = np.hstack(rows) if isinstance(rows, tuple) else rows
+    return mixture.fit_predict(normalize(rows) if unit else rows)
 
 
-def graspologic_ase(edges, k, directed, seed):
+def graspologic_ase(edges, k, directed, seed, unit=False):
     from graspologic.embed import AdjacencySpectralEmbed
 
     embedding = AdjacencySpectralEmbed(k, check_lcc=False, svd_seed=seed)
-    return _graspologic(embedding, edges, k, directed, seed)
+    return _graspologic(embedding, edges, k, directed, seed, unit)
 
 
 def graspologic_lse(edges, k, directed, seed):

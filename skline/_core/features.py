@@ -247,6 +247,7 @@ def _describe(sample: Chunk, i: int, name: Any, census: Census) -> list:
         gaps = True  # a part that the sample missed may spell one as text
     values = read_numbers(column, name)
     seen = ~np.isnan(values)
+    shares: np.ndarray
     if sample.w is None:
         levels, shares = np.unique(values[seen], return_counts=True)
     else:

@@ -46,7 +46,7 @@ def noise_units(
     plainest = z[:, unimodality(z, w).argmin()] > 0
     z = z @ basis
     total = _covariance(z, w)
-    kinds = min(max(pairs.max() + 1, 2), 12, len(z))
+    kinds = min(max(int(pairs.max()) + 1, 2), 12, len(z))
     start = _halves(z, w, groups) if pooled else _clusters(z, w, kinds, rng)
     noise, best = total, 0.0
     for labels in (start, plainest.astype(int)):

@@ -129,9 +129,8 @@ def checked_columns(X: Any, roles: Roles, n_jobs: int | None) -> tuple[Parts, Ce
             f"The weights in column {roles.names[roles.weight or 0]!r} sum to "
             f"{sum(totals):.3g}, outside the limits of 1e-60 and 1e60. Rescale them."
         )
-    return columns, Census(
-        sum(sizes), sum(totals), np.any(gaps, 0), np.min(lows, 0), np.max(highs, 0)
-    )
+    extremes = np.stack(gaps).max(0), np.stack(lows).min(0), np.stack(highs).max(0)
+    return columns, Census(sum(sizes), sum(totals), *extremes)
 
 
 def read_rows(

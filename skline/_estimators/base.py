@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -27,39 +28,39 @@ from skline._input.table import Roles, is_dask, open_table
 
 _ARGUMENTS = {
     "ends": """source, target : str or int, default=None
-        The columns of the two ends, by name or position. By default they are the
-        columns of those names in any letter case, and otherwise the first two.""",
+    The columns of the two ends, by name or position. By default they are the
+    columns of those names in any letter case, and otherwise the first two.""",
     "weight": """weight : str or int, default=None
-        A column of weights. Weight w means what w copies of the row mean.""",
+    A column of weights. Weight w means what w copies of the row mean.""",
     "covariates": """covariates : list of str or int, default=None
-        The columns that describe the edges; by default all but the ends and the
-        weight. Their units never matter, and missing values carry no evidence.""",
+    The columns that describe the edges; by default all but the ends and the
+    weight. Their units never matter, and missing values carry no evidence.""",
     "graph": """directed : bool, default=False
-        Whether an edge from i to j differs from one from j to i.
-    bipartite : bool, default=False
-        Whether the two columns have separate ids, as users and items do.""",
+    Whether an edge from i to j differs from one from j to i.
+bipartite : bool, default=False
+    Whether the two columns have separate ids, as users and items do.""",
     "partition": """partition : {"blockmodel", "ase"}, mapping or estimator, \
 default="blockmodel"
-        Where the vertex blocks come from: :class:`EdgeBlockModel`; the paper's
-        mixture on the adjacency spectral embedding; a mapping or Series from id to
-        block; or an estimator whose ``fit_predict`` takes the sparse adjacency
-        matrix, with the vertices in sorted order. The last two fix `n_blocks`.""",
+    Where the vertex blocks come from: :class:`EdgeBlockModel`; the paper's
+    mixture on the adjacency spectral embedding; a mapping or Series from id to
+    block; or an estimator whose ``fit_predict`` takes the sparse adjacency
+    matrix, with the vertices in sorted order. The last two fix `n_blocks`.""",
     "running": """random_state : int, RandomState or Generator, default=None
-        Seeds the fit. An integer gives identical results for every `n_jobs`.
-    n_jobs : int, default=None
-        The number of threads; -1 means all cores. None means all of those that an
-        enclosing parallel search leaves free.
-    verbose : bool, default=False
-        Whether to show a progress bar.""",
+    Seeds the fit. An integer gives identical results for every `n_jobs`.
+n_jobs : int, default=None
+    The number of threads; -1 means all cores. None means all of those that an
+    enclosing parallel search leaves free.
+verbose : bool, default=False
+    Whether to show a progress bar.""",
     "seen": """n_features_in_ : int
-        The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if those are all strings.""",
+    The number of columns seen in `fit`.
+feature_names_in_ : ndarray of shape (n_features_in_,)
+    Their names, if those are all strings.""",
     "X": """X : table of shape (n_edges, n_columns)
-            An edge list: an array, a list of tuples, or a pandas, Polars, Arrow or
-            Dask table.""",
+    An edge list: an array, a list of tuples, or a pandas, Polars, Arrow or
+    Dask table.""",
     "y": """y : None
-            Ignored.""",
+    Ignored.""",
 }
 
 _libraries = functools.cache(ThreadpoolController)
@@ -67,7 +68,7 @@ _libraries = functools.cache(ThreadpoolController)
 
 def documented(target: Any) -> Any:
     """Fill in the docstring's shared entries, written as %(name)s."""
-    target.__doc__ = target.__doc__ and target.__doc__ % _ARGUMENTS
+    target.__doc__ = inspect.cleandoc(target.__doc__ or "") % _ARGUMENTS
     return target
 
 

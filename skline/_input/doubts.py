@@ -1,12 +1,11 @@
 """Catch a table whose first two columns are not the ends of its edges."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skline._checks import SklineWarning
+from skline._checks import warn
 from skline._input.file_ends import is_unnamed, named_ends
 from skline._input.table import CONVERT, Coded, Roles, Table
 
@@ -53,7 +52,7 @@ def refuse_matrix(X: Any, table: Table) -> None:
             f"targets. Transpose it, to give each edge a row. {_SETTLE}"
         )
     elif binary:
-        _warn(
+        warn(
             f"X has {width} unnamed columns of zeros and ones, and was read as an edge "
             "list whose first two columns are the ends. If it is an adjacency matrix, "
             "convert it with skline.to_edge_list(...)."
@@ -67,7 +66,7 @@ def doubt_ends(table: Table, roles: Roles) -> None:
     if not table.n_rows or named_ends(used):
         return
     if named_ends([_head(table, i, 1)[0] for i in ends]):
-        _warn(
+        warn(
             "The first row of X looks like a header, and was read as an edge. Drop it, "
             "or read the file with skline.read_edges."
         )
@@ -77,9 +76,9 @@ def doubt_ends(table: Table, roles: Roles) -> None:
     taken = f"The ends of the edges were taken to be the columns {used}, but"
     remedy = "Name them with source= and target=."
     if other := named_ends(names[:100]):
-        _warn(f"{taken} {[names[i] for i in other]} look like them. {remedy}")
+        warn(f"{taken} {[names[i] for i in other]} look like them. {remedy}")
     elif any(map(is_unnamed, used)):
-        _warn(
+        warn(
             f"{taken} a blank name suggests that the header was misread. Read the "
             "file with skline.read_edges, or pass source= and target=."
         )
@@ -89,11 +88,11 @@ def doubt_ends(table: Table, roles: Roles) -> None:
         and heads[0][0] in ("0", "1")
         and heads[0] == [str(int(heads[0][0]) + i) for i in range(len(heads[0]))]
     ):
-        _warn(f"{taken} the first seems to number the rows. {remedy}")
+        warn(f"{taken} the first seems to number the rows. {remedy}")
     elif set(used) <= {*heads[0], *heads[1]} and names != [
         str(i) for i in range(len(names))
     ]:
-        _warn(
+        warn(
             f"The column names {used} are also ids, so the first edge may have been "
             "read as a header. Read the file with header=None or skline.read_edges."
         )
@@ -104,7 +103,3 @@ def _head(table: Table, position: int, size: int) -> list[str]:
     if isinstance(column, Coded):
         return [str(column.values[code]) if code >= 0 else "" for code in column.codes]
     return list(map(str, column.tolist()))
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SklineWarning, stacklevel=3)

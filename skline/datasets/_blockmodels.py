@@ -169,7 +169,7 @@ def _check_size(vertices: float, edges: float, covariates: int) -> None:
 def _block_matrix(probabilities: Any, k: int, directed: bool) -> np.ndarray:
     matrix = np.asarray(probabilities, dtype=float)
     if matrix.shape == (2,):
-        matrix = np.where(np.eye(k, dtype=bool), *matrix)
+        matrix = np.where(np.eye(k, dtype=bool), matrix[0], matrix[1])
     if matrix.shape != (k, k) or not ((matrix >= 0) & (matrix <= 1)).all():
         raise ValueError(
             f"probabilities must be (within, across) or a {k} × {k} matrix, of numbers "

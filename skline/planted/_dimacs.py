@@ -97,7 +97,7 @@ def _parse(lines: Iterable[str]) -> np.ndarray:
 def _as_rows(flat: np.ndarray, read_before: np.ndarray, n: int, m: int) -> np.ndarray:
     """Cut the literals at their zeros, and hold them to the header's n and m."""
 
-    def line(index: int) -> int:
+    def line(index: int | np.integer) -> int:
         return int(np.searchsorted(read_before, index, side="right"))
 
     if (beyond := np.flatnonzero((flat > n) | (flat < -n))).size:

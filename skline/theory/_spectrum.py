@@ -123,7 +123,7 @@ def spectrum_bounds(
     least, most = p_min * (n - 2), 2 * p_max * (n - 1)  # of the mean of A + D
     surprise = np.log(n / risk)
     below = max(0.0, 1 - np.sqrt(4 * surprise / least))
-    above = np.exp(1 + lambertw(surprise / (np.e * p_min * (n - 1))).real)
+    above = np.exp(1 + lambertw(surprise / (np.exp(1) * p_min * (n - 1))).real)
     return SpectrumBounds(
         float(0.63 * least - 2 * np.log(n) - 2),
         float(1.72 * most + 2 * np.log(n) - 2),
