@@ -61,12 +61,12 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         Each vertex's block, indexed by id. Block 0 has the most edges.
     n_blocks_ : int
         The number of blocks.
-    pair_labels_ : ndarray of shape (n_blocks_, n_blocks_)
+    pair_labels_ : ndarray of shape (k, k)
         The label of an edge from block r to block s.
     criterion_ : Series
         The best penalised log-likelihood found for each number of blocks that was
         tried, in nats over that of one block.
-    hierarchy_ : ndarray of shape (n_blocks_, n_blocks_)
+    hierarchy_ : ndarray of shape (k, k)
         The order in which blocks merge: row j gives each block's group when j + 1
         groups are left. :meth:`coarsen` reads it.
     n_iter_ : int

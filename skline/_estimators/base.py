@@ -54,7 +54,7 @@ verbose : bool, default=False
     Whether to show a progress bar.""",
     "seen": """n_features_in_ : int
     The number of columns seen in `fit`.
-feature_names_in_ : ndarray of shape (n_features_in_,)
+feature_names_in_ : ndarray of shape (n_columns,)
     Their names, if those are all strings.""",
     "X": """X : table of shape (n_edges, n_columns)
     An edge list: an array, a list of tuples, or a pandas, Polars, Arrow or

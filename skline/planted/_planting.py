@@ -79,11 +79,11 @@ def detection_density(
     """Return the density above which the reduction detects a planted solution.
 
     This is Theorem 5 of Florescu and Perkins: the least, over non-empty S, of
-    1 / (2²ᵏ Q̂(S)² N^(k − |S|/2)), where N counts the n vertices of a hypergraph or
+    1 / (2²ᵏ Q̂(S)² N^(k − ∣S∣/2)), where N counts the n vertices of a hypergraph or
     the 2n literals of a formula. Density p means p·Nᵏ clauses on average.
 
     It holds for large n and for one split of each clause. The solvers use every
-    split, and need fewer clauses. For |S| = 1 the formula gives about √N clauses,
+    split, and need fewer clauses. For ∣S∣ = 1 the formula gives about √N clauses,
     which is too few to touch most variables.
 
     Parameters
