@@ -186,7 +186,7 @@ def odd_edge_auc(n_blocks, seed):
 
 def test_explain_ranks_edges_with_another_pairs_covariates():
     assert min(odd_edge_auc(3, seed) for seed in range(5)) >= 0.95
-    assert np.mean([odd_edge_auc("auto", seed) for seed in range(5)]) >= 0.95
+    assert min(odd_edge_auc("auto", seed) for seed in range(5)) >= 0.95
 
 
 def test_merged_pairs_are_the_planted_kinds():
