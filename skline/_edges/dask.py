@@ -1,5 +1,6 @@
 """Run the interface of `Parts` on the partitions of a Dask DataFrame."""
 
+import functools
 import sys
 import uuid
 from collections.abc import Callable, Sequence
@@ -25,13 +26,9 @@ def _size(value: Any) -> int:
     return sum(map(sizeof, vars(value).values()))
 
 
-def _token() -> str:
-    return uuid.uuid4().hex
-
-
 def _shared(value: Any) -> Delayed:
     """Wrap a value so that it travels once to each worker, and is never inspected."""
-    return dask.delayed(_Box(value), name=f"skline-{_token()}", traverse=False)
+    return dask.delayed(_Box(value), name=f"skline-{uuid.uuid4().hex}", traverse=False)
 
 
 def _run(action: Callable, tasks: Sequence) -> tuple:
@@ -54,12 +51,6 @@ class _Box:
 def _call(work: _Box, *parts: Any) -> Any:
     function, args = work.value
     return function(*parts, *args)
-
-
-def _fold(combine: Callable, first: Any, *others: Any) -> Any:
-    for other in others:
-        first = combine(first, other)
-    return first
 
 
 def _join(work: _Box, i: int, *pieces: Any) -> Any:
@@ -94,7 +85,7 @@ class DaskParts(Parts):
         level = self._tasks(function, args)
         while len(level) > 1:
             level = [
-                dask.delayed(_fold)(combine, *level[i : i + _FAN_IN])
+                dask.delayed(functools.reduce)(combine, level[i : i + _FAN_IN])
                 for i in range(0, len(level), _FAN_IN)
             ]
         return _run(dask.compute, level)[0]

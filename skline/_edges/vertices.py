@@ -1,6 +1,5 @@
 """Give each vertex id a code from 0, in an order that the rows do not affect."""
 
-import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skline._checks import SklineWarning
+from skline._checks import warn
 from skline._input.table import Coded, Column
 
 
@@ -76,12 +75,10 @@ def _doubt_twins(ids: pd.Index) -> None:
     twice = spelt[spelt.duplicated()]
     if len(twice) > (ids.inferred_type != "string"):  # 7 and "7" alone may be meant
         first, second = ids[spelt == twice[0]][:2]
-        warnings.warn(
+        warn(
             f"{len(twice)} id(s) differ from another only in type or spelling, as "
             f"{first!r} and {second!r} do, and are separate vertices. If they should "
-            "not be, read the file with skline.read_edges, or clean the columns.",
-            SklineWarning,
-            stacklevel=2,
+            "not be, read the file with skline.read_edges, or clean the columns."
         )
 
 
