@@ -1,6 +1,6 @@
 """Describe each cluster of edges: its size, its covariates and whom it joins."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -36,8 +36,9 @@ def read_covariates(X: Any, rows: Rows, edges: CodedRows) -> Iterator[Covariate]
             codes, levels = pd.factorize(spelt.where(spelt != ""), sort=True)
             yield Covariate(name, Coded(column.decode(codes, -1), levels))
         else:
-            restore = _clock(_time_type(X, position, column))
-            yield Covariate(name, read_numbers(column, name), restore)
+            yield Covariate(
+                name, read_numbers(column, name), clock(X, position, column)
+            )
 
 
 def _time_type(X: Any, position: int, column: Column) -> Any:
@@ -62,8 +63,9 @@ def _time_type(X: Any, position: int, column: Column) -> Any:
     return pd.DatetimeTZDtype(tz=zone) if zone else first.to_numpy().dtype
 
 
-def _clock(dtype: Any) -> Callable[[np.ndarray], Any]:
+def clock(X: Any, position: int, column: Column) -> Callable[[np.ndarray], Any]:
     """Return the function that turns seconds back into a column's kind of time."""
+    dtype = _time_type(X, position, column)
 
     def restore(seconds: np.ndarray) -> Any:
         if dtype.kind not in "mM":
@@ -160,6 +162,15 @@ def percent(share: float) -> str:
     if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def free_name(name: Any, taken: Container) -> Any:
+    """Return a name for a column, with a number after it if it is taken."""
+    free, copies = name, 0
+    while free in taken:
+        copies += 1
+        free = f"{name}.{copies}"
+    return free
 
 
 def _listed(table: pd.DataFrame, name: Callable[[int], Any], count: int) -> list:
@@ -281,10 +292,7 @@ def summarize(
     }
     average = means if statistic == "mean" else _medians
     for name, values, restore in read_covariates(X, rows, edges):
-        free, copies = name, 0
-        while free in table or free == last:
-            copies += 1
-            free = f"{name}.{copies}"
+        free = free_name(name, {*table, last})
         if isinstance(values, Coded):
             levels = commonest(codes, values.codes, w, 1)
             table[free] = _listed(levels, values.values.__getitem__, count)

@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skline._checks import Seed, check_count, check_memory, check_number, make_rng, warn
 from skline._core.blockmodel.fit import fit_blocks
+from skline._core.blockmodel.levels import Tree
 from skline._core.blockmodel.model import BlockModel
-from skline._core.pairs import list_pairs
-from skline._core.terms.reading import find_features
+from skline._core.pairs import fewest_blocks, list_pairs
+from skline._core.terms.reading import find_features, sample_rows
 from skline._edges.rows import CodedRows, code_rows, map_rows
 from skline._estimators.base import GraphEstimator, by_vertex, documented
 from skline._estimators.covariates import report_covariates
@@ -21,8 +22,9 @@ from skline._estimators.limits import (
     blocks_wanted,
     check_block_model,
     check_n_blocks,
-    warn_at_cap,
+    warn_of_doubts,
 )
+from skline._estimators.tables import describe_levels, describe_pairs
 from skline._input.table import is_dask
 
 
@@ -41,11 +43,13 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
 
     Parameters
     ----------
-    n_blocks : int or "auto", default="auto"
-        The number k of vertex blocks, at most 200. "auto" chooses up to 100 by
-        penalised likelihood, and warns if it reaches that; on real graphs, these are
-        finer than those people name. The two sides of a bipartite graph share no
-        block, and k counts those of both.
+    n_blocks : int, "auto" or "finest", default="auto"
+        The number k of vertex blocks, at most 200. "finest" takes as many as raise
+        the penalised likelihood, up to 100; they predict best, but on real graphs
+        they are many, and another seed gives others. "auto" takes the level of their
+        hierarchy that refits find again, or one block if no level predicts held-out
+        edges. The two sides of a bipartite graph share no block, and k counts those
+        of both.
     n_clusters : int, default=None
         If given, the block pairs are merged into this many kinds of edge, with the
         least loss of likelihood.
@@ -67,16 +71,33 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         pickled.
     vertex_labels_ : Series
         Each vertex's block, indexed by id. Block 0 has the most edges.
+    memberships_ : DataFrame of shape (n_vertices, k)
+        Each vertex's probability of each block, indexed by id.
     n_blocks_ : int
         The number of blocks.
+    levels_ : DataFrame
+        A row for each number of blocks, up to the finest or the k that was given.
+
+        ``criterion``
+            The penalised log-likelihood, in nats over that of no blocks.
+        ``gain``, ``gain_error``
+            The nats that a held-out vertex pair gains, and their standard error.
+        ``agreement``
+            The mean adjusted Rand index between the edge labels of two fits.
+        ``refits``
+            The number of refits behind those, each without a fifth of the pairs.
+    pairs_ : DataFrame
+        A row for each pair of blocks: its ``label``; its ``edges``, which counts
+        rows; its ``rate``, which is 1 if it has the edges that the degrees alone
+        predict; and each covariate that was used, as :func:`summarize` gives it.
     pair_labels_ : ndarray of shape (k, k)
         The label of an edge from block r to block s.
     criterion_ : Series
-        The best penalised log-likelihood found for each number of blocks that was
-        tried, in nats over that of one block.
+        The best penalised log-likelihood found for each number of blocks that the
+        search tried, in nats over that of one block.
     hierarchy_ : ndarray of shape (k, k)
         The order in which blocks merge: row j gives each block's group when j + 1
-        groups are left. :meth:`coarsen` reads it.
+        groups are left.
     %(report)s
     n_iter_ : int
         The number of sweeps after the search.
@@ -94,6 +115,7 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
     """
 
     _model: BlockModel
+    _finest: Tree
 
     def __init__(
         self,
@@ -149,7 +171,8 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
             k = blocks_wanted(self.n_blocks, rows)
             if k is not None:
                 self._kinds_wanted(k)
-            features = find_features(rows)
+            sample = sample_rows(rows)
+            features = find_features(rows, sample)
             report = report_covariates(rows, features)
             check_block_model(rows, features, k, self.directed)
             graph = self._merge_pairs(rows, features if features.all else None)
@@ -158,16 +181,20 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
                 graph,
                 features,
                 rows.vertices.side,
-                k,
+                k or self.n_blocks,
                 rng,
                 tick,
                 self.max_iter,
                 self.tol,
+                fewest_blocks(self.n_clusters or 1, self.directed),
             )
+            del graph
             k = len(blocks.members)
-            warn_at_cap(self.n_blocks, k)
+            warn_of_doubts(self.n_blocks, blocks)
             model = BlockModel.of(blocks, features, self._kinds_wanted(k))
-            criteria = pd.Series(blocks.criteria, name="criterion")
+            pairs = describe_pairs(X, rows, sample, model, bool(self.directed))
+        criteria = pd.Series(blocks.criteria, name="criterion")
+        memberships = pd.DataFrame(blocks.members.T, rows.vertices.index, copy=False)
         if not blocks.converged:
             warnings.warn(
                 f"The fit stopped at max_iter={self.max_iter}, before its blocks had "
@@ -181,13 +208,17 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
             rows,
             labels_=labels,
             vertex_labels_=by_vertex(blocks.labels, rows.vertices.index),
+            memberships_=memberships.rename_axis(columns="block"),
             n_blocks_=k,
+            levels_=describe_levels(blocks.levels, blocks.fewest),
+            pairs_=pairs,
             pair_labels_=model.kinds.reshape(k, k).copy(),
             criterion_=criteria.rename_axis("n_blocks"),
             hierarchy_=blocks.hierarchy,
             covariates_=report,
             n_iter_=max(1, blocks.sweeps),
             _model=model,
+            _finest=blocks.finest,
         )
         if is_dask(X):
             self.labels_ = self.predict(X)
@@ -201,7 +232,7 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
             f"n_clusters={self.n_clusters} is more than the {pairs} pair(s) of {k} "
             "block(s). Ask for fewer clusters or more blocks."
         )
-        if self.n_blocks != "auto":
+        if not isinstance(self.n_blocks, str):
             raise ValueError(message)
         warn(f"{message} Each pair is a cluster of its own.")
         return None
@@ -239,7 +270,8 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         Returns
         -------
         probabilities : ndarray of shape (n_edges, n_labels)
-            Column c is for label c. The predicted label is always the likeliest.
+            Column c is for label c, from the `memberships_` of the two ends. Where
+            those are in doubt, the predicted label may not be the likeliest.
         """
         self._check_new(X)
         names = [f"label{c}" for c in range(self.pair_labels_.max() + 1)]
@@ -343,12 +375,15 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         return pd.DataFrame(columns, X.index if isinstance(X, pd.DataFrame) else None)
 
     def coarsen(self, n_blocks: int) -> pd.Series:
-        """Read off a partition with fewer blocks, without a new fit.
+        """Read off the partition at another of the `levels_`, without a new fit.
+
+        Coarser levels merge the fitted blocks, by `hierarchy_`. Finer ones merge the
+        finest blocks, so they need not nest in the fitted ones.
 
         Parameters
         ----------
         n_blocks : int
-            From 1 to `n_blocks_`.
+            From 1 to the last of `levels_`.
 
         Returns
         -------
@@ -357,9 +392,10 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         """
         check_is_fitted(self)
         check_count(n_blocks, "n_blocks")
-        if n_blocks > self.n_blocks_:
+        if n_blocks > (most := max(self.n_blocks_, self.levels_.index[-1])):
             raise ValueError(
-                f"n_blocks must be at most the {self.n_blocks_} fitted; got {n_blocks}."
+                f"n_blocks must be at most the {most} that were found; got {n_blocks}."
             )
-        groups = self.hierarchy_[n_blocks - 1][self.vertex_labels_.to_numpy()]
-        return by_vertex(groups, self.vertex_labels_.index)
+        fitted = Tree(self.vertex_labels_.to_numpy(), self.hierarchy_)
+        tree = fitted if n_blocks <= self.n_blocks_ else self._finest
+        return by_vertex(tree.at(n_blocks), self.vertex_labels_.index)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from skline._checks import Seed, check_count, check_number, check_option, make_rng
+from skline._core.embedding.doubt import soften
 from skline._core.embedding.fusion import fuse
 from skline._core.embedding.linegraph import embed_line_graph
 from skline._core.embedding.noise import noise_units
@@ -16,6 +17,10 @@ from skline._estimators.base import EdgeEmbedding, by_vertex, documented
 from skline._estimators.covariates import report_covariates
 from skline._estimators.limits import check_embedding, check_n_blocks
 from skline._estimators.partition import check_partition, find_partition, is_block_model
+
+_SPREAD = 2.0  # of the view of sure blocks, in units of the covariates' noise
+_DETAIL = 0.3  # the share of a vertex's own profile that it keeps beside its block's
+_LEAST = 0.5  # the least spread of the graph view, in the covariates' largest noise
 
 
 @documented
@@ -35,8 +40,8 @@ class EdgeCovariateMASE(EdgeEmbedding):
 
     Parameters
     ----------
-    n_blocks : int or "auto", default="auto"
-        The number k of vertex blocks. "auto" takes the block model's choice.
+    n_blocks : int, "auto" or "finest", default="auto"
+        The number k of vertex blocks, or a rule of :class:`EdgeBlockModel`'s.
     n_components : int, default=None
         The number of columns; by default every informative direction, of which at
         most ten come from the covariates. Directions that do not exist are zero.
@@ -133,7 +138,7 @@ class EdgeCovariateMASE(EdgeEmbedding):
             sample = sample_rows(rows)
             features = find_features(rows, sample)
             report = report_covariates(rows, features)
-            graph, labels, k = find_partition(
+            graph, labels, k, members = find_partition(
                 self.partition,
                 self.n_blocks,
                 rows,
@@ -143,24 +148,34 @@ class EdgeCovariateMASE(EdgeEmbedding):
                 rng,
                 tick,
             )
-            d = default_dimension(k, self.directed)
-            most, reason = d + len(rows.roles.covariates), "the width of the two views"
-            check_embedding(self.n_components or 1, most, reason, graph.n)
             pooled = is_block_model(self.partition)
-            # Blocks that have read the covariates deserve more trust than either
-            # view, so they stand further apart, with less of each vertex's own noise.
-            spread, detail = (2.0, 0.3) if pooled else (1.0, 1.0)
+            view, pairs = view_covariates(
+                features, sample, graph.fingerprints, labels, self.directed
+            )
+            units, size, told = noise_units(
+                view(sample), view.marks[:, 0], sample.weights, pairs, pooled, rng
+            )
+            d = default_dimension(k, self.directed)
+            most = d + max(len(rows.roles.covariates), units.shape[1])
+            reason = "the width of the two views"
+            check_embedding(self.n_components or 1, most, reason, graph.n)
+            # Blocks that have read the covariates deserve more trust than either view,
+            # so they stand further apart, with less of each vertex's own noise. They
+            # give way to kinds of edge that they cannot tell apart.
+            spread, detail = 1.0, 1.0
+            if pooled:
+                spread, detail = _SPREAD * (1 - size**2 * (1 - told)), _DETAIL
             if self.project:
                 values, ends = embed_projection(
                     graph, labels, k, d, self.normalize, rng, tick, detail
                 )
             else:
                 values, ends = embed_line_graph(graph, d, self.normalize, rng, tick)
-            view, pairs = view_covariates(
-                features.numbers, sample, graph.fingerprints, labels, self.directed
-            )
+            if members is not None and self.project and self.normalize:
+                ends, sure = soften(ends, values, graph, labels, members)
+                values, spread = np.ones(d), spread * sure
+            spread = max(spread, _LEAST * size)
             del graph
-            units = noise_units(view(sample), sample.weights, pairs, pooled, rng)
             values, embed = fuse(
                 rows,
                 ends,

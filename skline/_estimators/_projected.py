@@ -26,8 +26,8 @@ class ProjectedLineGraphEmbedding(EdgeEmbedding):
 
     Parameters
     ----------
-    n_blocks : int or "auto", default="auto"
-        The number k of vertex blocks. "auto" takes the block model's choice.
+    n_blocks : int, "auto" or "finest", default="auto"
+        The number k of vertex blocks, or a rule of :class:`EdgeBlockModel`'s.
     n_components : int, default=None
         The number of singular vectors; by default k, or 2k − 1 if directed.
     %(partition)s
@@ -100,7 +100,7 @@ class ProjectedLineGraphEmbedding(EdgeEmbedding):
         check_option(self.normalize, "normalize", (True, False))
         with self._working() as tick:
             rows, rng = self._read(X), make_rng(self.random_state)
-            graph, labels, k = find_partition(
+            graph, labels, k, _ = find_partition(
                 self.partition,
                 self.n_blocks,
                 rows,

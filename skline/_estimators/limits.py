@@ -3,15 +3,16 @@
 from typing import Any
 
 from skline._checks import check_count, check_memory, warn
+from skline._core.blockmodel.fit import Blocks
 from skline._core.blockmodel.search import MOST_AUTO, MOST_BLOCKS
 from skline._core.terms.features import Features
 from skline._edges.rows import Rows
 
 
 def check_n_blocks(n_blocks: Any) -> None:
-    """Require "auto" or a number of blocks within the limit."""
-    check_count(n_blocks, "n_blocks", also=("auto",))
-    if n_blocks != "auto" and n_blocks > MOST_BLOCKS:
+    """Require the name of a rule, or a number of blocks within the limit."""
+    check_count(n_blocks, "n_blocks", also=("auto", "finest"))
+    if not isinstance(n_blocks, str) and n_blocks > MOST_BLOCKS:
         raise ValueError(
             f"n_blocks={n_blocks} is past the limit of {MOST_BLOCKS}. Ask for fewer."
         )
@@ -19,7 +20,7 @@ def check_n_blocks(n_blocks: Any) -> None:
 
 def blocks_wanted(n_blocks: Any, rows: Rows) -> int | None:
     """Return the number of blocks, or None if it is to be chosen."""
-    if n_blocks == "auto":
+    if isinstance(n_blocks, str):
         return None
     if n_blocks > len(rows.vertices):
         raise ValueError(
@@ -44,13 +45,24 @@ def check_block_model(
     )
 
 
-def warn_at_cap(n_blocks: Any, found: int) -> None:
-    """Warn if "auto" stopped only because it may go no further."""
-    if n_blocks == "auto" and found == MOST_AUTO:
+def warn_of_doubts(n_blocks: Any, blocks: Blocks) -> None:
+    """Warn if the blocks are no better than none, or were stopped by their cap."""
+    k = len(blocks.members)
+    if not blocks.levels.real.any() and (
+        k > blocks.fewest or isinstance(n_blocks, str)
+    ):
+        outcome = f"The {k} blocks that were fitted may be noise."
+        if k == blocks.fewest:
+            outcome = f"All the vertices {'of a side ' * (k > 1)}are in one block."
         warn(
-            f"n_blocks='auto' stopped at its limit of {MOST_AUTO} blocks. X has more "
-            "than that, or many small cliques, as a projection of groups has. Another "
-            "seed may give other blocks. Set n_blocks."
+            "Found no block structure in X: no blocks predict held-out edges better "
+            f"than the degrees alone do. {outcome}"
+        )
+    elif isinstance(n_blocks, str) and k == MOST_AUTO:
+        warn(
+            f"n_blocks={n_blocks!r} stopped at its limit of {MOST_AUTO} blocks. X has "
+            "more than that, or many small cliques, as a projection of groups has. "
+            "Another seed may give other blocks. Set n_blocks."
         )
 
 

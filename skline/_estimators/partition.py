@@ -16,7 +16,7 @@ from skline._core.terms.features import Features
 from skline._edges.graph import Graph
 from skline._edges.rows import Rows
 from skline._estimators.base import GraphEstimator
-from skline._estimators.limits import blocks_wanted, check_block_model, warn_at_cap
+from skline._estimators.limits import blocks_wanted, check_block_model, warn_of_doubts
 
 
 def check_partition(partition: Any) -> None:
@@ -50,22 +50,24 @@ def find_partition(
     directed: bool,
     rng: np.random.Generator,
     tick: Callable,
-) -> tuple[Graph, np.ndarray, int]:
-    """Return the graph, each vertex's block, and the number of blocks."""
+) -> tuple[Graph, np.ndarray, int, np.ndarray | None]:
+    """Return the graph, each vertex's block, the number of blocks and, if the block
+    model found those, each vertex's chances of them."""
     if isinstance(partition, str):
         k = blocks_wanted(n_blocks, rows)
         features = features if partition == "blockmodel" else Features()
         check_block_model(rows, features, k, directed)
         graph = merge_pairs(rows, features if features.all else None)
         if k is None or partition == "blockmodel":
-            labels = fit_blocks(
-                graph, features, rows.vertices.side, k, rng, tick
-            ).labels
-            k = int(labels.max()) + 1
-            warn_at_cap(n_blocks, k)
+            side = rows.vertices.side
+            blocks = fit_blocks(graph, features, side, k or n_blocks, rng, tick)
+            warn_of_doubts(n_blocks, blocks)
+            labels, k, members = blocks.labels, len(blocks.members), blocks.members
+            if not blocks.levels.real.any():
+                members = _by_side_alone(members, side)
         if partition == "ase":
-            labels = ase_partition(graph, k, rng, tick)
-        return graph.without_means(), labels, k
+            labels, members = ase_partition(graph, k, rng, tick), None
+        return graph.without_means(), labels, k, members
     if isinstance(partition, Mapping | pd.Series):
         labels, names = rows.vertices.look_up(partition, "partition")
         graph = merge_pairs(rows)
@@ -84,9 +86,16 @@ def find_partition(
             f"partition has {len(names)} blocks, past the limit of {MOST_BLOCKS}. "
             "Merge the small ones."
         )
-    if n_blocks not in ("auto", len(names)):
+    if n_blocks not in ("auto", "finest", len(names)):
         warn(f"n_blocks={n_blocks} is ignored, since partition has {len(names)}.")
-    return graph, labels, len(names)
+    return graph, labels, len(names), None
+
+
+def _by_side_alone(members: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """Give every vertex the mean chances of its side."""
+    return np.stack([members[:, side == s].mean(1) for s in np.unique(side)], 1)[
+        :, side
+    ]
 
 
 def _seeded(estimator: Any, rng: np.random.Generator) -> Any:

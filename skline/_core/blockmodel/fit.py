@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skline._core.blockmodel.doubt import sample_memberships
 from skline._core.blockmodel.layers import Layers
+from skline._core.blockmodel.levels import Levels, Tree
 from skline._core.blockmodel.merges import merge_path
 from skline._core.blockmodel.objective import BlockSums, Objective
 from skline._core.blockmodel.partition import Partition
+from skline._core.blockmodel.refits import Refits
 from skline._core.blockmodel.residuals import Dispersion
 from skline._core.blockmodel.search import Search
 from skline._core.blockmodel.sweeps import Field, refine
@@ -23,12 +26,15 @@ class Blocks(NamedTuple):
     """The outcome of a fit, in plain arrays. Block 0 has the most edges."""
 
     labels: np.ndarray
-    members: np.ndarray  # k × n
+    members: np.ndarray  # k × n: each vertex's chances
     activity: np.ndarray  # vertices × ports, in typical pairs
     sums: BlockSums  # over all the vertices, by their labels
     weights: np.ndarray  # of the terms
-    criteria: dict[int, float]  # the best objective seen for each number of blocks
     hierarchy: np.ndarray  # row j gives each block's group when j + 1 are left
+    fewest: int  # the blocks that mean no structure: one for each side
+    criteria: dict[int, float]  # the best objective seen for each number of blocks
+    finest: Tree  # the search's own blocks
+    levels: Levels
     sweeps: int
     converged: bool
 
@@ -37,62 +43,107 @@ def fit_blocks(
     graph: Graph,
     features: Features,
     side: np.ndarray,
-    k: int | None,
+    n_blocks: int | str,
     rng: np.random.Generator,
     tick: Callable,
     max_iter: int = MAX_ITER,
     tol: float = TOL,
+    least: int = 1,
     start: np.ndarray | None = None,
 ) -> Blocks:
-    """Find k blocks or, if k is None, as many as raise the objective."""
-    layers = Layers.of(graph, features, side * (k != 1))
-    if np.count_nonzero(layers.degrees.any(axis=1)) < max(k or 0, 2):
-        layers = layers.whole()
-    zeros = np.zeros(graph.n, int)
-    plain = Partition.of(
-        layers, Objective(features, np.ones(1 + len(features.all))), zeros
-    )
-    objective = Objective(features, 1 / Dispersion.of(plain).pairs)
-    first = replace(plain, objective=objective)
+    """Find a number of blocks, the "finest" that pay, or the level that reproduces.
+
+    That level has at least `least` blocks, if so many are real.
+    """
+    k = None if isinstance(n_blocks, str) else n_blocks
+    plain, search = _no_blocks(graph, features, side, k), Search(k, rng, tick)
+    first = plain
     if start is not None:
-        first = Partition.of(layers, objective, start)
-    search = Search(k, rng, tick)
+        first = Partition.of(plain.layers, plain.objective, start)
     best, sweeps, converged = refine(search.run(first), max_iter, tol, tick)
-    objective = best.objective
-    seen = {j: sums for j, (_, sums) in search.seen.items()}
-    seen |= {best.k: best.sums, plain.k: plain.sums}
-    baseline = objective(plain.sums)
-    criteria = {j: objective(seen[j]) - baseline for j in sorted(seen)}
-    members = _place(best, k or best.k)
-    members = np.pad(members, ((0, (k or best.k) - len(members)), (0, 0)))
-    labels = _fill_blocks(members)
-    everyone = layers.whole()
-    activity = everyone.degrees * layers.unit.reshape(graph.n, -1)
+    seen = [sums for _, sums in search.seen.values()] + [plain.sums, best.sums]
+    criteria = _criteria(best.objective, seen, plain.sums)
+    best = _without_offshoots(best, k or best.k)
+    members = _place(best)
+    refits = Refits(best, members.argmax(axis=0))
+    levels = refits.run(k, least, rng, tick)
+    chances = members
+    if not refits.confirmed(levels):
+        level = levels.choose(least) if n_blocks == "auto" else best.k
+        if level <= plain.k:
+            best = plain
+            members = chances = _place(plain)
+        else:
+            if n_blocks != "finest":
+                shared, *settled = refine(refits.consensus(level), max_iter, tol, tick)
+                if level < best.k or refits.is_as_good(shared):
+                    best = shared if k else _without_empty(shared)
+                    sweeps, converged = settled
+                    members = _place(best)
+            chances = sample_memberships(
+                best, refits.at(level), levels.real[level - 1], rng, tick
+            )
+    padding = (0, (k or best.k) - best.k), (0, 0)
+    labels = _fill_blocks(np.pad(members, padding))
+    everyone = best.layers.whole()
+    activity = everyone.degrees * everyone.unit.reshape(graph.n, -1)
     mass = np.bincount(labels, activity.sum(axis=1)).astype(np.float32).round(2)
     order = np.argsort(-mass, kind="stable")
-    kept = labels == members.argmax(axis=0)
-    whole = Partition.of(everyone, objective, np.argsort(order)[labels])
-    members = np.where(kept, members[order], whole.members)
+    whole = Partition.of(everyone, best.objective, np.argsort(order)[labels])
     return Blocks(
         whole.labels,
-        members,
+        np.pad(chances, padding)[order],
         activity,
         whole.sums,
-        objective.weights,
+        best.objective.weights,
+        Tree.of(whole.labels, list(merge_path(whole))).groups,
+        plain.k,
         criteria,
-        _hierarchy(whole),
+        refits.trees[0],
+        levels,
         sweeps,
         converged,
     )
 
 
-def _place(best: Partition, k: int) -> np.ndarray:
-    """Return memberships of at most k blocks, for the vertices outside them too."""
+def _no_blocks(
+    graph: Graph, features: Features, side: np.ndarray, k: int | None
+) -> Partition:
+    """Return the core in one block a side, under the weights that suit that."""
+    layers = Layers.of(graph, features, side * (k != 1))
+    if np.count_nonzero(layers.degrees.any(axis=1)) < max(k or 0, 2):
+        layers = layers.whole()
+    equal = Objective(features, np.ones(1 + len(features.all)))
+    plain = Partition.of(layers, equal, np.zeros(graph.n, int))
+    return replace(plain, objective=Objective(features, 1 / Dispersion.of(plain).pairs))
+
+
+def _criteria(
+    objective: Objective, seen: list[BlockSums], plain: BlockSums
+) -> dict[int, float]:
+    baseline, by_count = objective(plain), {sums.k: sums for sums in seen}
+    return {j: objective(by_count[j]) - baseline for j in sorted(by_count)}
+
+
+def _without_offshoots(best: Partition, k: int) -> Partition:
+    """Keep k blocks, and take the vertices of the others out of the core."""
+    if best.k <= k:
+        return best
+    rank = np.lexsort((-best.sums.mass(), best.sums.offshoots())).argsort()
+    layers = replace(best.layers, core=best.layers.core & (rank[best.labels] < k))
+    kept = best.merged(np.where(rank < k, rank, -1))
+    return replace(kept, members=kept.members * layers.core).on(layers)
+
+
+def _without_empty(partition: Partition) -> Partition:
+    """Drop the blocks that are no vertex's likeliest."""
+    used = np.isin(np.arange(partition.k), partition.labels[partition.layers.core])
+    return partition.merged(np.where(used, used.cumsum() - 1, -1))
+
+
+def _place(best: Partition) -> np.ndarray:
+    """Return the memberships, for the vertices outside the core too."""
     free = ~best.layers.core
-    if best.k > k:
-        rank = np.lexsort((-best.sums.mass(), best.sums.offshoots())).argsort()
-        free |= rank[best.labels] >= k
-        best = best.merged(np.where(rank < k, rank, -1))
     return Field.of(best).respond(best, free) if free.any() else best.members
 
 
@@ -103,9 +154,3 @@ def _fill_blocks(members: np.ndarray) -> np.ndarray:
         spare = np.bincount(labels)[labels] > 1
         labels[np.lexsort((-members.max(axis=0), members[block], spare))[-1]] = block
     return labels
-
-
-def _hierarchy(partition: Partition) -> np.ndarray:
-    rows = [groups for groups, _ in merge_path(partition)]
-    rows += [0 * rows[0]] * (partition.k - len(rows))  # the two sides, at last
-    return np.array(rows[::-1])

@@ -12,6 +12,7 @@ from skline._edges.graph import AdjacencyRows, Graph, row_sums
 from skline._edges.hashing import mix, uniform
 from skline._edges.parts import Parts
 
+FOLDS = 5  # a refit leaves out one of so many parts of the pairs
 _HEAVIEST = 4.0  # the most that repeats add to a pair, in typical pairs
 _BALANCING = 4  # passes that find each vertex's typical weight of a pair
 # Rough nanoseconds for each entry, as a constant and a slope in the layers.
@@ -24,6 +25,13 @@ class LayerRows(NamedTuple):
     vertices: slice
     matrix: sp.csr_array  # layer 0
     values: np.ndarray  # entries × layers
+    kept: np.ndarray | None = None  # flags the entries that count, if not all do
+
+    def masked(self, x: np.ndarray) -> np.ndarray:
+        """Clear, in place, the entries of `x` that are left out."""
+        if self.kept is not None:
+            x *= self.kept
+        return x
 
     def entry_rows(self) -> np.ndarray:
         """Return the row of each entry, counted from the first one here."""
@@ -62,6 +70,12 @@ class Layers:
     def whole(self) -> "Layers":
         """Return the same layers, with every vertex in the core."""
         return replace(self, core=np.ones(self.graph.n, bool))
+
+    def without(self, refit: int) -> "Layers":
+        """Leave out a refit's pairs. The statistics are shared, not copied."""
+        layers = replace(self, parts=self.parts.map(_without, self.keys, refit))
+        vars(layers)["keys"] = self.keys
+        return layers
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -144,7 +158,8 @@ class Change:
         matrix, (entries, width) = part.matrix, part.values.shape
         height = matrix.shape[0]
         if self.sparse:
-            chosen = np.flatnonzero(self.moved.take(matrix.indices)).astype(np.int32)
+            moved = part.masked(self.moved.take(matrix.indices))
+            chosen = np.flatnonzero(moved).astype(np.int32)
             found = self.rows[matrix.indices.take(chosen) >> (self.sides - 1)]
             chosen = chosen.repeat(np.diff(found.indptr))
             cells = part.entry_rows().take(chosen) * self.k + found.indices
@@ -163,7 +178,7 @@ class Change:
             if width == 1:
                 result[:, block, 0] = matrix @ column
             else:
-                picker.data = column.take(matrix.indices)
+                picker.data = part.masked(column.take(matrix.indices))
                 result[:, block] = picker @ part.values
         return result
 
@@ -216,6 +231,29 @@ def _weigh(
         values = part.means if (weights == 1).all() else part.means * values
     layer = sp.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
     return LayerRows(slice(rows.start // sides, rows.stop // sides), layer, values)
+
+
+def hash_pairs(part: LayerRows, keys: np.ndarray) -> np.ndarray:
+    """Hash each entry's two vertices, in either order, from a key for each vertex."""
+    matrix = part.matrix
+    odd = (keys.astype(np.uint32) | 1).repeat(matrix.shape[1] // len(keys))
+    own = odd.reshape(len(keys), -1)[part.vertices].ravel()
+    return _each_entry(matrix, own) * odd.take(matrix.indices)
+
+
+def held_out(hashes: np.ndarray, refit: int) -> np.ndarray:
+    """Flag the pairs that a refit leaves out. Each run of `FOLDS` refits covers all."""
+    run, fold = divmod(refit, FOLDS)
+    factor = mix(np.array([run])).astype(np.uint32) | 1
+    width = 2**32 // FOLDS + 1
+    return hashes * factor - np.uint32(fold * width) < width
+
+
+def _without(part: LayerRows, keys: np.ndarray, refit: int) -> LayerRows:
+    matrix, kept = part.matrix, ~held_out(hash_pairs(part, keys), refit)
+    data = matrix.data * kept
+    layer = sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+    return part._replace(matrix=layer, kept=kept)
 
 
 def _times(part: LayerRows, x: np.ndarray, power: int) -> np.ndarray:

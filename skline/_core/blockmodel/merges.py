@@ -9,6 +9,8 @@ from skline._core.blockmodel.objective import BlockSums, entropy_of
 from skline._core.blockmodel.partition import Partition
 from skline._core.terms.likelihood import EMPTY, Likelihood
 
+Path = list[tuple[np.ndarray, BlockSums]]
+
 
 def merge_path(partition: Partition) -> Iterator[tuple[np.ndarray, BlockSums]]:
     """Yield each block's group and the groups' sums, down to one group a side."""

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 from skline._core.blockmodel.fit import Blocks
 from skline._core.blockmodel.kinds import merge_cells
 from skline._core.blockmodel.objective import Objective
-from skline._core.pairs import pair_table
+from skline._core.pairs import pair_chances, pair_table
 from skline._core.terms.features import Features
 from skline._core.terms.likelihood import Distributions
 from skline._edges.rows import CodedRows
@@ -30,6 +30,7 @@ class BlockModel:
     members: sp.csr_array  # vertices × k
     log_ends: np.ndarray  # log p(i | its block), as a source and as a target
     log_share: np.ndarray  # log π, for each cell
+    rates: np.ndarray  # each cell's edges, over those that the degrees alone give it
     covariates: Distributions  # for each cell
     kinds: np.ndarray  # each cell's label
 
@@ -45,8 +46,8 @@ class BlockModel:
         activity = blocks.activity.T + 1
         mass = np.array([np.bincount(blocks.labels, port, k) for port in activity])
         ends = np.c_[activity / mass[:, blocks.labels], 1 / mass.sum(axis=1)]
-        share = likelihood.rate(sums.cells, np.eye(k, dtype=int))
-        share *= np.outer(mass[0], mass[-1])
+        rates = likelihood.rate(sums.cells, np.eye(k, dtype=int))
+        share = rates * np.outer(mass[0], mass[-1])
         if sums.side.any():  # one edge in all may stay on its side
             share[sums.side[:, None] == sums.side] /= mass.sum()
         share *= (2 - sums.directed) / share.sum()  # an undirected pair has two orders
@@ -60,6 +61,7 @@ class BlockModel:
             sp.csr_array(blocks.members.T),
             np.log(ends),
             np.log(share).ravel(),
+            np.where(sums.cells[..., -1] > 0, rates, np.nan).ravel(),
             likelihood.distributions(cells),
             kinds,
         )
@@ -79,24 +81,13 @@ class BlockModel:
 
     def probabilities(self, chunk: CodedRows) -> np.ndarray:
         """Return each row's probability of each label."""
-        cells, unseen = self._cells(chunk)
+        _, unseen = self._cells(chunk)
         result = np.zeros((len(chunk), self.kinds.max() + 1))
-        first, second = self.members[chunk.u.clip(0)], self.members[chunk.v.clip(0)]
-        row = np.arange(len(chunk)).repeat(np.diff(first.indptr))
-        second = second[row]
-        each = np.arange(len(row)).repeat(np.diff(second.indptr))
-        kinds = self.kinds[first.indices[each] * self.k + second.indices]
-        np.add.at(result, (row[each], kinds), first.data[each] * second.data)
+        row, r, s, chances = pair_chances(
+            self.members, chunk.u.clip(0), chunk.v.clip(0)
+        )
+        np.add.at(result, (row, self.kinds[r * self.k + s]), chances)
         result /= result.sum(axis=1, keepdims=True)
-        # Two unsure ends can make a mixed pair likelier than that of their own
-        # blocks. Pooling those labels' probabilities keeps the predicted one on top.
-        labels = self.kinds.take(cells)
-        own = result[np.arange(len(chunk)), labels]
-        odd = np.flatnonzero(result.argmax(axis=1) != labels)
-        level = result[odd] >= own[odd, None]
-        mean = (result[odd] * level).sum(axis=1) / level.sum(axis=1)
-        result[odd] = np.where(level, mean[:, None], result[odd])
-        result[odd, labels[odd]] = np.nextafter(mean, 1)
         for rows, options, _, joint in self._unseen(chunk, unseen):
             result[rows] = self._by_kind(options, softmax(joint, axis=1))
         return result

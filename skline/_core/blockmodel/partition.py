@@ -96,6 +96,11 @@ class Partition:
         neighbours = self.layers.parts.zip(self.neighbours, _shift, change)
         return replace(self, members=members, neighbours=neighbours)
 
+    def on(self, layers: Layers) -> "Partition":
+        """Return the same memberships on other layers of the same vertices."""
+        neighbours = layers.parts.map(_neighbour_sums, Change(self.members, layers))
+        return replace(self, layers=layers, neighbours=neighbours)
+
     def merged(self, groups: np.ndarray) -> "Partition":
         """Turn each block r into `groups[r]`, or drop it if that is -1."""
         members = _pool(self.members[None], groups)[0]

@@ -183,9 +183,8 @@ def _pair_moments(
 ) -> tuple:
     """Sum the pairs' squared scores and their variances, and the values' products."""
     sides = expected.share.shape[1]
-    entries = np.flatnonzero(
-        chosen[part.vertices].repeat(sides).repeat(np.diff(part.matrix.indptr))
-    )
+    marked = chosen[part.vertices].repeat(sides).repeat(np.diff(part.matrix.indptr))
+    entries = np.flatnonzero(part.masked(marked))
     entries = entries[core[part.matrix.indices[entries] // sides]]
     cells, which = expected.of_pairs(part, entries), np.arange(len(expected.owner))
     scores, variances = expected.scores(part.values[entries], cells, which)

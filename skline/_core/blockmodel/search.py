@@ -40,10 +40,11 @@ from skline._core.blockmodel.sweeps import refine
 
 MOST_BLOCKS = 200
 MOST_AUTO = 100  # the most blocks that the search chooses by itself
-_GAIN = 1e-3  # in nats for each vertex, that is worth another sweep or round
+GAIN = 1e-3  # in nats for each vertex, that is worth another sweep or round
 _SWEEPS = 12  # in a round
 _PATIENCE = 24  # failures in a row that end a climb among faint blocks
 _BUDGET = 2e7  # the statistics that rounds may read without finding more blocks
+_GROWTH = 1.25  # the factor on the blocks that renews a brief climb
 _MERGING = 2000  # vertices whose sums cost as much as a block's merges do
 _FEW = 4  # blocks, up to which a climb that is growing cuts each in four
 _WEIGHINGS = 4  # measurements of the weights after a climb
@@ -58,6 +59,8 @@ class Search:
     k: int | None
     rng: np.random.Generator
     tick: Callable
+    most: int = MOST_AUTO  # blocks, if their number is left open
+    brief: bool = False
     seen: dict[int, tuple[float, BlockSums]] = field(default_factory=dict)
 
     def run(self, start: Partition) -> Partition:
@@ -67,6 +70,13 @@ class Search:
         best = self._climb(self._merge(self._refine(start)))
         if (weighed := self._reweigh(best)) is not best:
             best = self._climb(weighed, first=False)
+        return self._fill(best)
+
+    def find(self, start: Partition) -> Partition:
+        """Do the same in one climb, under weights that are already known."""
+        return self._fill(self._climb(start))
+
+    def _fill(self, best: Partition) -> Partition:
         while best.k < (k := self.k or 1):
             finer = self._split(best, by_layers(best, self.rng), k > 2 * best.k)
             if finer.k <= best.k:
@@ -75,7 +85,7 @@ class Search:
         return best
 
     def _climb(self, best: Partition, first: bool = True) -> Partition:
-        last, record, clear = best, best.k, _is_clear(best)
+        last, record, clear = best, best.k, is_clear(best)
         failures, rounds, n = 0, 0, best.sums.sizes.sum()
         while True:
             # What clear blocks still hide shows best as an outlying eigenvalue.
@@ -85,26 +95,28 @@ class Search:
             granted = first * (1 if clear or enough else len(ways))
             if (
                 failures >= (len(ways) if best.value > n else _PATIENCE)
-                or rounds >= max(_budget(best), granted)
-                or (self.k is None and best.k == MOST_AUTO)
+                or rounds >= max(0 if self.brief else _budget(best), granted)
+                or (self.k is None and best.k == self.most)
                 or (clear and enough)
             ):
                 return best
             # Two more blocks may pay where one does not, so a failure leads on to a
             # finer partition, even though that is worse.
             more = 1 + (failures > len(ways))
-            least = min(best.k + more, self.k or MOST_AUTO) if failures else 1
+            least = min(best.k + more, self.k or self.most) if failures else 1
             if (position := ways[rounds % len(ways)](last, self.rng)).any():
                 finer = self._split(
                     last, position, first and not rounds and last.k <= _FEW
                 )
                 last = self._merge(finer, least, best.k)
             gain = last.value - best.value
-            failures = 0 if gain > 1 + _GAIN * n else failures + 1
+            failures = 0 if gain > 1 + GAIN * n else failures + 1
             if not failures or (gain > 0 and last.k <= best.k):
-                best, clear = last, _is_clear(last)
+                best, clear = last, is_clear(last)
             last = last if last.k > best.k else best
-            rounds, record = (rounds + 1) * (best.k <= record), max(record, best.k)
+            rounds += 1
+            if best.k > record * (_GROWTH if self.brief else 1):
+                rounds, record = 0, best.k
 
     def _reweigh(self, best: Partition) -> Partition:
         """Bring the weights and the blocks to agree, without splitting."""
@@ -121,7 +133,7 @@ class Search:
         return best
 
     def _refine(self, partition: Partition) -> Partition:
-        return refine(partition, _SWEEPS, _GAIN, self.tick)[0]
+        return refine(partition, _SWEEPS, GAIN, self.tick)[0]
 
     def _split(self, best: Partition, position: np.ndarray, twice: bool) -> Partition:
         return self._refine(cut(best, position, 1 + twice))
@@ -143,12 +155,12 @@ class Search:
                     break
         if chosen.max() + 1 == finer.k:
             return finer
-        return refine(finer.merged(chosen), 2 * _SWEEPS, _GAIN, self.tick)[0]
+        return refine(finer.merged(chosen), 2 * _SWEEPS, GAIN, self.tick)[0]
 
     def _allows(self, sums: BlockSums) -> bool:
         """Cap the blocks. Offshoots are free, up to about as many again."""
         if self.k is None:
-            return sums.k <= MOST_AUTO
+            return sums.k <= self.most
         return sums.k <= self.k + min(sums.offshoots().sum(), self.k + 2)
 
     def _has_enough(self, best: Partition) -> bool:
@@ -165,7 +177,8 @@ def _budget(partition: Partition) -> int:
     return int(_BUDGET / (graph.size + sums) / width)
 
 
-def _is_clear(partition: Partition) -> bool:
+def is_clear(partition: Partition) -> bool:
+    """Tell whether vertices are sure of their blocks, and alike within each one."""
     sums = partition.sums
     if sums.k == len(set(sums.side)) or sums.entropy > _CLEAR * sums.sizes.sum():
         return False

@@ -169,6 +169,7 @@ def _matrices(
             run = slice(first, first + BATCH // 4)
             found = expected.scores(part.values[run], cells[run], which)[0]
             scores[:, run] = found.clip(-_WILD, _WILD).T
+        part.masked(scores)
     rows = part.entry_rows()
     if k > 1:
         rows = rows * k + expected.labels.astype(np.int32).take(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skline._core.blockmodel.partition import NeighbourSums, Partition
+from skline._core.terms.likelihood import Likelihood
 
 _NEGLIGIBLE = 1e-3  # of a vertex's largest membership; a smaller one is rounded to 0
 _STILL = 5e-3  # a smaller change in a membership is not worth passing on
@@ -21,23 +22,34 @@ class Field(NamedTuple):
     @classmethod
     def of(cls, partition: Partition) -> "Field":
         """Take the parameters that a partition's own sums give."""
-        sums, fitted, k = partition.sums, partition.likelihood, partition.k
-        edges, features = fitted.weights[0], fitted.weights[1:]
-        rate = fitted.rate(sums.cells, np.eye(k, dtype=int))
-        found = fitted.distributions(sums.cells).coefficients(fitted.features, features)
-        found[..., 0] += edges * np.log(rate)
+        return cls.under(partition, partition.likelihood, partition.sums.sizes, None)
+
+    @classmethod
+    def under(
+        cls,
+        partition: Partition,
+        fitted: Likelihood,
+        sizes: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> "Field":
+        """Do so under given priors and sizes of the blocks, or draw the parameters."""
+        sums, k = partition.sums, partition.k
+        rate, found = fitted.factors(sums.cells, rng)
+        if rng is not None and not sums.directed:  # both orders share one draw
+            cells = tuple(np.sort(np.indices((k, k)), axis=0))
+            rate, found = rate[cells], found[cells]
         # What all the blocks share cancels, and would only cost precision.
         views = [found, found.swapaxes(0, 1)][: 1 + sums.directed]
         weights = np.stack([view - view.mean(axis=0) for view in views], axis=1)
         # Each unit of a vertex's weight pays for the edges that it is expected to have.
         out, into = partition.layers.propensities @ partition.members.T
-        pull = edges * rate / (out.sum() or 1)
+        pull = fitted.weights[0] * rate / (out.sum() or 1)
         costs = np.column_stack([pull @ into, out @ pull])
         if not sums.directed:
             costs = np.where(sums.side, *costs.T[::-1])[:, None]
         weights[..., 0] -= costs[..., None]
         prior = np.where(
-            sums.side[:, None] == [0, 1], np.log1p(sums.sizes)[:, None], -np.inf
+            sums.side[:, None] == [0, 1], np.log1p(sizes)[:, None], -np.inf
         )
         parts = weights.reshape(k, -1), prior, pull + pull.T
         return cls(*(part.astype(np.float32) for part in parts))

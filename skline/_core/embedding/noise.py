@@ -1,8 +1,11 @@
 """Measure the covariates' noise, and find the directions that rise above it."""
 
 import warnings
+from itertools import chain
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import entr
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -11,30 +14,38 @@ from skline._core.terms.scales import unimodality
 
 _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
 _FLAT = 0.12  # just over what a row gains when a uniform column is cut in two
+_RARE = 0.04  # added to a mark's variance, so that a rare level makes no outliers
+import os
+
+_OV = float(os.environ.get("OV", 1))
+_COUNTS = 3, 4, 5, 6, 8  # of the kinds that are tried across all the block pairs
 _MOST_DIRECTIONS = 10
 _MIXTURE_ROWS = 5000
 
 
 def noise_units(
     z: np.ndarray,
+    owners: np.ndarray,
     w: np.ndarray,
     pairs: np.ndarray,
     pooled: bool,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """Return the matrix that takes covariates to units of their noise.
+) -> tuple[np.ndarray, float]:
+    """Return the matrix that takes covariates to units of their noise, and the size
+    of the direction that rises most above it, from `_QUIET` to 1.
 
-    The noise is the shared covariance of a mixture on the covariates. Directions
-    that do not separate its components are then made small. If the block pairs are
-    `pooled` from the covariates, they have used what those say of them, and the
-    mixture looks only for two kinds of edge within each pair.
+    The last columns of z are marks, with a category in `owners` for each. The noise is
+    what is left within the components of a mixture on the numbers, less what the
+    numbers and each category tell of each other. Directions with nothing but noise are
+    then made small. If the block pairs are `pooled` from the covariates, they have used
+    what those say of them, and only kinds of edge within the pairs count.
     """
     if not z.shape[1]:
-        return np.empty((0, 0))
-    w = w / w.sum()
+        return np.empty((0, 0)), _QUIET, 0.0
+    w, g = w / w.sum(), z.shape[1] - len(owners)
     z = z - w @ z
     pairs = np.unique(pairs, return_inverse=True)[1]
-    basis = _informative_directions(z, w, pairs)
+    basis = _informative_directions(z[:, :g], w, pairs) if g else np.empty((0, 0))
     # One order, with repeats merged, whatever the order and the units of the rows.
     key = np.round(np.abs(z) @ np.sqrt(np.arange(2, z.shape[1] + 2)), 9) + 1e4 * pairs
     _, first, places = np.unique(key, return_index=True, return_inverse=True)
@@ -42,22 +53,62 @@ def noise_units(
     rows, w = first[::step], np.bincount(places, w)[::step]
     z, w = z[rows], w / w.sum()
     groups = np.unique(pairs[rows] * pooled, return_inverse=True)[1]
-    z = z - _group_means(z, w, groups)[groups]
-    plainest = z[:, unimodality(z, w).argmin()] > 0
-    z = z @ basis
-    total = _covariance(z, w)
-    kinds = min(max(int(pairs.max()) + 1, 2), 12, len(z))
-    start = _halves(z, w, groups) if pooled else _clusters(z, w, kinds, rng)
-    noise, best = total, 0.0
-    for labels in (start, plainest.astype(int)):
-        found, gain = _mixture(z, w, groups, np.eye(labels.max() + 1)[labels])
-        cost = (groups.max() + 1) * labels.max() * (z.shape[1] + 1) * np.log(len(z))
-        if (worth := (gain - _FLAT * pooled) * len(z) - cost / 2) > best:
-            noise, best = found, worth
-    values, vectors = dense_eigenpairs(noise)
-    white = vectors / np.sqrt(values)
+    residual = z - _group_means(z, w, groups)[groups]
+    parts = np.append(np.full(basis.shape[1], -1), owners)
+    floor = np.diag(_RARE * (parts >= 0))
+    both = block_diag(basis, np.eye(len(owners)))
+    y = residual @ both
+    noise = total = _covariance(y, w) + floor
+    if g:
+        count = min(max(int(pairs.max()) + 1, 2), 12)
+        kinds = _kinds(residual[:, :g], basis, w, groups, 0 if pooled else count, rng)
+        noise = _within(y, w, *kinds)[0] + floor
+    precision = np.linalg.inv(noise) * (parts[:, None] == parts)
+    for owner in np.unique(owners):  # what vouches for one level does for them all
+        own = np.ix_(parts == owner, parts == owner)
+        ratio = np.linalg.eigvals(total[own] @ precision[own]).real.max()
+        precision[own] = ratio * np.linalg.inv(total[own])
+    values, vectors = dense_eigenpairs(precision)
+    white = vectors * np.sqrt(values)
     values, vectors = dense_eigenpairs(white.T @ total @ white)
-    return basis @ white @ vectors * np.sqrt(np.maximum(1 - 1 / values, _QUIET**2))
+    sizes = np.sqrt(np.maximum(1 - 1 / values, _QUIET**2))
+    units = both @ white @ vectors * sizes
+    if units.shape[1] > _MOST_DIRECTIONS:
+        axes = dense_eigenpairs(_covariance(z @ units, w))[1]
+        units = units @ axes[:, :_MOST_DIRECTIONS]
+    between = w @ (((z - w @ z - residual) @ both @ white) ** 2).sum(axis=1)
+    return units, sizes[0], between / (1 + between)
+
+
+def _kinds(
+    numbers: np.ndarray,
+    basis: np.ndarray,
+    w: np.ndarray,
+    groups: np.ndarray,
+    expected: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the groups and the memberships of the mixture that is worth most.
+
+    It has the `expected` number of components or, if that is 0, two in each group.
+    Or it cuts the plainest column in two, or has a few that all the groups share.
+    """
+    z, one = numbers @ basis, 0 * groups
+    plainest = numbers[:, unimodality(numbers, w).argmin()] > 0
+    first = _clusters(z, w, expected, rng) if expected else _halves(z, w, groups)
+    starts = [(groups, first), (groups, plainest.astype(int))]
+    shared = ((one, _clusters(numbers, w, count, rng)) for count in _COUNTS)
+    best, found = 0.0, (one, np.ones((1, len(z))))
+    for within, labels in chain(starts, shared):
+        count = labels.max() + 1
+        members, gain = _mixture(z, w, within, np.eye(count)[:, labels])
+        overlap = w @ entr(members).sum(axis=0) * (not expected)
+        cost = (within.max() + 1) * (count - 1) * (z.shape[1] + 1) * np.log(len(z)) / 2
+        if (worth := (gain - _OV * overlap) * len(z) - cost) > best:
+            best, found = worth, (within, members)
+        if within is one and gain * len(z) < cost:  # the numbers are normal
+            break
+    return found
 
 
 def _group_means(z: np.ndarray, w: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -95,10 +146,18 @@ def _halves(z: np.ndarray, w: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def _clusters(
     z: np.ndarray, w: np.ndarray, kinds: int, rng: np.random.Generator
 ) -> np.ndarray:
-    means = KMeans(kinds, n_init=2, random_state=int(rng.integers(2**31)))
+    means = KMeans(min(kinds, len(z)), n_init=2, random_state=int(rng.integers(2**31)))
     with warnings.catch_warnings():  # fewer distinct rows than kinds is no fault
         warnings.simplefilter("ignore", ConvergenceWarning)
         return means.fit_predict(z, sample_weight=w)
+
+
+def _within(
+    z: np.ndarray, w: np.ndarray, groups: np.ndarray, members: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the covariance within components, and each row's offset from each."""
+    offsets = [z - _group_means(z, w * m, groups)[groups] for m in members]
+    return _covariance(np.vstack(offsets), (w * members).ravel()), offsets
 
 
 def _mixture(
@@ -106,14 +165,12 @@ def _mixture(
 ) -> tuple[np.ndarray, float]:
     """Fit components within each group, all with one covariance.
 
-    Return it, and the log-likelihood that a row gains over one component a group.
+    Return their members, and the log-likelihood that a row gains over one component.
     """
-    total, gain = _covariance(z, w), -np.inf
-    members, size = members.T, np.bincount(groups, w)
+    total, gain, size = _covariance(z, w), -np.inf, np.bincount(groups, w)
     for _ in range(40):
-        offsets = [z - _group_means(z, w * m, groups)[groups] for m in members]
+        noise, offsets = _within(z, w, groups, members)
         shares = np.array([np.bincount(groups, w * m) / size for m in members])
-        noise = _covariance(np.vstack(offsets), (w * members).ravel())
         white = np.linalg.inv(np.linalg.cholesky(noise))
         logs = np.array(
             [-((white @ offset.T) ** 2).sum(axis=0) / 2 for offset in offsets]
@@ -127,4 +184,4 @@ def _mixture(
         previous, gain = gain, w @ (top + np.log(mass)) + (volume + z.shape[1]) / 2
         if gain - previous < 5e-4:
             break
-    return noise, gain
+    return members, gain

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from skline._core.terms.numbers import FLAT, TINY, choose
+from skline._core.terms.numbers import FLAT, TINY, choose, counts
 
 _STRENGTHS = 10.0 ** np.arange(-1, 5.1, 2 / 3)
 _RAREST = 1e-6  # the overall chance of a level that no row has
@@ -57,6 +57,9 @@ class Tables(NamedTuple):
         share, strength = self.share[self.telling], self.strength[self.telling]
         return _evidence(n, s, share, strength).sum(axis=-1)
 
-    def posterior(self, n: np.ndarray, s: np.ndarray) -> np.ndarray:
-        """Return the chance of each level in each cell."""
-        return np.maximum((s + self.strength * self.share) / (n + self.strength), TINY)
+    def posterior(
+        self, n: np.ndarray, s: np.ndarray, rng: np.random.Generator | None = None
+    ) -> np.ndarray:
+        """Return the chance of each level in each cell, or draw it up to a factor."""
+        seen = counts(s + self.strength * self.share, rng)
+        return np.maximum(seen / (n + self.strength), TINY)

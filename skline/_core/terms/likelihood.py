@@ -118,16 +118,37 @@ class Likelihood:
             gain += self.tables.judge(*_statistics(cells, f, self.weights, which)[:2])
         return gain
 
-    def rate(self, cells: np.ndarray, within: np.ndarray) -> np.ndarray:
-        """Return each cell's rate of edges, relative to its exposure."""
+    def rate(
+        self,
+        cells: np.ndarray,
+        within: np.ndarray,
+        rng: np.random.Generator | None = None,
+    ) -> np.ndarray:
+        """Return each cell's rate of edges, relative to its exposure, or draw it."""
         w = self.weights[0]
-        return self.rates.posterior(cells[..., 0] * w, cells[..., -1] * w, within)
+        return self.rates.posterior(cells[..., 0] * w, cells[..., -1] * w, within, rng)
 
-    def distributions(self, cells: np.ndarray) -> Distributions:
-        """Return the distributions of a new row's covariates in each cell."""
+    def factors(
+        self, cells: np.ndarray, rng: np.random.Generator | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rates of a k × k table of cells, and the weighted log-probability
+        of a pair in each, as a factor for each layer."""
+        rate = self.rate(cells, np.eye(len(cells), dtype=int), rng)
+        covariates = self.distributions(cells, rng)
+        found = covariates.coefficients(self.features, self.weights[1:])
+        found[..., 0] += self.weights[0] * np.log(rate)
+        return rate, found
+
+    def distributions(
+        self, cells: np.ndarray, rng: np.random.Generator | None = None
+    ) -> Distributions:
+        """Return the distributions of a new row's covariates in each cell, or draw
+        them from the posterior."""
         f, g = self.features, len(self.features.numbers)
         n, s, q = _statistics(cells, f, self.weights, np.arange(len(f.owner)))
-        return Distributions(
-            *self.normals.posterior(n[..., :g], s[..., :g], q),
-            self.tables.posterior(n[..., g:], s[..., g:]),
-        )
+        chances = self.tables.posterior(n[..., g:], s[..., g:], rng)
+        if rng is not None and f.categories:
+            totals = np.add.reduceat(chances, f.firsts[g:] - g, axis=-1)
+            chances /= totals[..., f.owner[g:] - g]
+        normals = self.normals.posterior(n[..., :g], s[..., :g], q, rng)
+        return Distributions(*normals, chances)

@@ -26,6 +26,11 @@ def choose(
     return np.where(net > 0, strengths[gains.argmax(axis=0)], FLAT), net[net > 0].sum()
 
 
+def counts(mean: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    """Return some posterior counts as they are, or draw them from their gammas."""
+    return mean if rng is None else rng.standard_gamma(mean) + TINY
+
+
 def _centred(n: np.ndarray, s: np.ndarray, q: np.ndarray, c: np.ndarray) -> tuple:
     return s - c * n, np.maximum(q - 2 * c * s + c * c * n, 0)
 
@@ -88,14 +93,21 @@ class Normals(NamedTuple):
         return means.sum(axis=-1) / 2 + spreads.sum(axis=-1)
 
     def posterior(
-        self, n: np.ndarray, s: np.ndarray, q: np.ndarray
+        self,
+        n: np.ndarray,
+        s: np.ndarray,
+        q: np.ndarray,
+        rng: np.random.Generator | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean and the variance of a new value in each cell."""
+        """Return the mean and the variance of a new value in each cell, or draw them."""
         s, q = _centred(n, s, q, self.center)
         scatter = self.spread_strength * self.pooled + _residual(n, s, q, self.strength)
-        doubt = 1 + 1 / (self.strength + n + 1)
         mean = self.center + s / (self.strength + n)
-        return mean, doubt * scatter / (self.spread_strength + n)
+        variance = scatter / (2 * counts((self.spread_strength + n) / 2, rng))
+        doubt = variance / (self.strength + n + 1)
+        if rng is None:
+            return mean, variance + doubt
+        return rng.normal(mean, np.sqrt(doubt)), variance
 
 
 def log_density(x: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

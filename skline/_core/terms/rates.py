@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from skline._core.terms.numbers import counts
+
 _SHAPES = np.array([0.1, 0.3, 1, 3, 10, 100, 1e4])[:, None]
 
 
@@ -50,8 +52,12 @@ class Rates(NamedTuple):
         return _evidence(e, exposure, self.shape[within], self.mean[within])
 
     def posterior(
-        self, e: np.ndarray, exposure: np.ndarray, within: np.ndarray
+        self,
+        e: np.ndarray,
+        exposure: np.ndarray,
+        within: np.ndarray,
+        rng: np.random.Generator | None = None,
     ) -> np.ndarray:
-        """Return each cell's mean rate."""
+        """Return each cell's mean rate, or draw a rate."""
         shape = self.shape[within]
-        return (e + shape) / (exposure + shape / self.mean[within])
+        return counts(e + shape, rng) / (exposure + shape / self.mean[within])

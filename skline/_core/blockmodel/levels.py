@@ -1,0 +1,85 @@
+"""Compare fits level by level, and choose the level that reproduces.
+
+A *level* is a number of blocks. A fit has a partition at each level up to its own, from
+the order in which its blocks merge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from skline._core.blockmodel.merges import Path
+from skline._core.terms.numbers import TINY
+
+_BEYOND_CHANCE = 2.5  # standard errors, past which a held-out gain is real
+_DEAR = 0.1  # the logarithm of the worth that is lost for each block in doubt
+_SHARP = 4.0  # over the disagreement, the power of its worth by which a level counts
+
+
+class Tree(NamedTuple):
+    """The vertices' blocks, and the order in which those merge."""
+
+    labels: np.ndarray
+    groups: np.ndarray  # row j gives each block's group when j + 1 are left
+
+    @classmethod
+    def of(cls, labels: np.ndarray, path: Path) -> "Tree":
+        """Record a path of merges. The two sides of a bipartite graph merge last."""
+        rows = [groups for groups, _ in path]
+        rows += [0 * rows[0]] * (len(rows[0]) - len(rows))
+        return cls(labels.astype(np.int16), np.array(rows[::-1]))
+
+    def at(self, level: int) -> np.ndarray:
+        """Return each vertex's group, or its block at a level past the last."""
+        return self.groups[:level][-1][self.labels]
+
+
+class Levels(NamedTuple):
+    """What is known of each level, from one block up."""
+
+    criterion: np.ndarray  # in nats, over the fewest blocks
+    gain: np.ndarray  # the same for a held-out pair
+    error: np.ndarray  # the standard error of that
+    agreement: np.ndarray  # the mean adjusted Rand index of two fits' pair labels
+    refits: np.ndarray  # the number that reached the level
+
+    @property
+    def real(self) -> np.ndarray:
+        """Flag the levels that pay both in the fit and on held-out pairs."""
+        return (self.criterion > 0) & (self.gain > _BEYOND_CHANCE * self.error)
+
+    def choose(self, least: int = 1) -> int:
+        """Return the real level that is worth most, from `least` up, or 1 if none is.
+
+        With agreement a, level j is worth its criterion times a² exp(−j(1 − a)/10).
+        Where refits disagree, that is noisy and often flat, so that its peak would move
+        with the seed. The levels near the peak are therefore averaged.
+        """
+        open_ = np.flatnonzero(self.real & (2 * self.refits >= self.refits.max()))
+        if not open_.size:
+            return 1
+        open_ = open_[open_ >= min(least - 1, open_[-1])]
+        levels, a = open_ + 1, self.agreement[open_].clip(TINY, 1 - TINY)
+        worth = np.log(self.criterion[open_] * a**2) - _DEAR * levels * (1 - a)
+        weights = softmax(worth * _SHARP / (1 - a[worth.argmax()]))
+        return int(levels[np.abs(np.log(levels) - weights @ np.log(levels)).argmin()])
+
+
+def agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the adjusted Rand index between each row of one and that of the other."""
+    a, b, both = map(_together, (first, second, first << 16 | second))
+    chance = a * b / max(first.shape[1] * (first.shape[1] - 1) / 2, 1)
+    most = (a + b) / 2 - chance
+    return np.divide(both - chance, most, out=np.ones(len(a)), where=most > 0)
+
+
+def _together(labels: np.ndarray) -> np.ndarray:
+    """Count the pairs of entries in each row that are equal."""
+    labels, fresh = np.sort(labels, axis=1), np.ones(labels.shape, bool)
+    fresh[:, 1:] = labels[:, 1:] != labels[:, :-1]
+    starts = np.flatnonzero(fresh)
+    runs = np.diff(starts, append=fresh.size)
+    return np.bincount(
+        starts // max(fresh.shape[1], 1), runs * (runs - 1) / 2, len(fresh)
+    )

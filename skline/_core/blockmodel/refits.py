@@ -1,0 +1,128 @@
+"""Fit again without a fifth of the vertex pairs, to see which levels come back."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from skline._core.blockmodel.consensus import consensus
+from skline._core.blockmodel.gains import Pairs, gains
+from skline._core.blockmodel.layers import FOLDS, held_out
+from skline._core.blockmodel.levels import Levels, Tree, agreement
+from skline._core.blockmodel.merges import merge_path
+from skline._core.blockmodel.partition import Partition
+from skline._core.blockmodel.search import GAIN, MOST_AUTO, Search, is_clear
+from skline._core.blockmodel.sweeps import refine
+from skline._core.pairs import pair_number
+
+_CHEAP = 4e6  # statistics of a graph, up to which it gets a second run of refits
+_SHALLOWEST = 24  # blocks that a refit may always find
+_SETTLING = 50
+_SWEEPS = 4  # over all the pairs, once a refit has been tested
+_SAME = 0.95  # the agreement from which more refits would show nothing new
+_COMPARED = 4096  # pairs on which two fits are compared
+_TESTED = 1000  # held-out pairs that are enough to measure a gain
+
+
+class Refits:
+    """Refits of a partition, each tested on the pairs that it left out.
+
+    They start from nothing, since a start at the fit would keep its mistakes. Only
+    clear blocks, of which even the last gains a nat for each vertex, are spared that.
+    The first goes as deep as the fit. Fine levels are dear, so the others go twice as
+    deep as the level that leads so far.
+    """
+
+    def __init__(self, best: Partition, labels: np.ndarray) -> None:
+        path = list(merge_path(best))
+        values = np.array([best.objective(sums) for _, sums in path[::-1]])
+        self.best, self.fewest = best, path[-1][1].k
+        self.criterion = np.pad(values - values[0], (self.fewest - 1, 0))
+        self.last_gain = values[-1] - values[-2:][0]
+        self.pairs = Pairs.of(best.layers)
+        self.trees = [Tree.of(labels, path)]  # the fit's own, and then the refits'
+        self._labels = [self._label_pairs(self.trees[0], best.k)]  # levels × pairs
+        self._gains = np.zeros((3, best.k))  # a count, a sum and a sum of squares
+        self._disagreement = np.zeros((2, best.k))  # a count and a sum
+
+    def run(
+        self, k: int | None, least: int, rng: np.random.Generator, tick: Callable
+    ) -> Levels:
+        """Refit with k blocks or any number, until the fit is confirmed or the budget
+        is spent. `least` is the coarsest level that may be chosen."""
+        best, layers, levels = self.best, self.best.layers, self.levels()
+        warm = self.last_gain > best.sums.sizes.sum() and is_clear(best)
+        cheap = layers.graph.size * layers.features.n_layers <= _CHEAP
+        most = max(best.k, _SHALLOWEST)
+        for number in range(FOLDS * (1 + cheap)):
+            if self.confirmed(levels):
+                break
+            train = layers.without(number)
+            if not warm:
+                plain = Partition.of(train, best.objective, np.zeros(len(layers.core)))
+                found = Search(k, rng, tick, most, brief=True).find(plain)
+            if warm or found.value - plain.value < self.criterion[:most].max() / 4:
+                found = refine(best.on(train), _SETTLING, GAIN / 10, tick)[0]
+            self._add(found, number, min(most, best.k), tick)
+            levels = self.levels()
+            if k is None:
+                most = min(max(_SHALLOWEST, 2 * levels.choose(least)), MOST_AUTO)
+        return levels
+
+    def confirmed(self, levels: Levels) -> bool:
+        """Tell whether the refits have found the fit itself again, or need not."""
+        if self.best.k == self.fewest or not len(self.pairs.u):
+            return True
+        tested = self._gains[0, -1] >= min(_TESTED, len(self.pairs.u) / 2)
+        return tested and levels.agreement[-1] >= _SAME and levels.real[-1]
+
+    def at(self, level: int) -> list[np.ndarray]:
+        """Return the vertices' labels in each fit that was allowed a level."""
+        fits = zip(self.trees, self._labels, strict=True)
+        return [tree.at(level) for tree, labels in fits if len(labels) >= level]
+
+    def consensus(self, level: int) -> Partition:
+        """Return the partition that is nearest to all of those."""
+        layers, ends = self.best.layers, np.append(self.pairs.u, self.pairs.v)
+        labels = consensus(self.at(level), ends, layers.side)
+        return Partition.of(layers, self.best.objective, labels)
+
+    def is_as_good(self, other: Partition) -> bool:
+        """Tell whether a partition keeps most of what the fit's last block gains.
+
+        With a fifth of the pairs gone, most refits can miss a small or faint block.
+        """
+        least = self.best.value - self.last_gain / 2
+        return other.k == self.best.k and self.last_gain > 0 and other.value > least
+
+    def levels(self) -> Levels:
+        """Sum up the refits so far."""
+        count, total, squares = self._gains
+        gain = total / count.clip(1)
+        variance = (squares / count.clip(1) - gain**2).clip(0)
+        error = np.sqrt(variance / count.clip(1, max(len(self.pairs.u), 1)))
+        agreed = 1 - self._disagreement[1] / self._disagreement[0].clip(1)
+        depths = [len(labels) for labels in self._labels[1:]]
+        reached = np.greater.outer(depths, np.arange(len(gain))).sum(axis=0)
+        return Levels(self.criterion, gain, error, agreed, reached)
+
+    def _add(self, found: Partition, number: int, depth: int, tick: Callable) -> None:
+        test = self.pairs.take(held_out(self.pairs.hashes, number))
+        path = list(merge_path(found))
+        steps = (found.k - 1 - np.arange(depth)).clip(0, len(path) - 1)
+        each = gains(found, path, test)[steps]
+        self._gains[:, :depth] += [(each**power).sum(axis=1) for power in range(3)]
+        whole = refine(found.on(self.best.layers), _SWEEPS, GAIN, tick)[0]
+        self.trees.append(Tree.of(whole.labels, list(merge_path(whole))))
+        labels = self._label_pairs(self.trees[-1], depth)
+        for other in self._labels:
+            both = slice(min(depth, len(other)))
+            self._disagreement[0, both] += 1
+            self._disagreement[1, both] += 1 - agreement(labels[both], other[both])
+        self._labels.append(labels)
+
+    def _label_pairs(self, tree: Tree, depth: int) -> np.ndarray:
+        """Return a label for each of the first pairs, at each level up to a depth."""
+        groups = tree.groups.take(np.arange(depth), axis=0, mode="clip")
+        r, s = (groups[:, tree.labels[end[:_COMPARED]]] for end in self.pairs[:2])
+        directed = self.best.sums.directed
+        return pair_number(r, s, groups.shape[1], directed).astype(np.uint32)
