@@ -4,6 +4,7 @@ Usage: python benchmarks/accuracy.py [table ...] [--data FOLDER] [--graph-tool P
 
 The tables are standard, designs, untidy, paper and real. A peer appears if it can be
 imported, and graph-tool runs under the given interpreter. FOLDER holds the real graphs.
+trust.py prints the page's other tables.
 """
 
 import argparse

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from skline._checks import Seed, check_count, check_option, make_rng
+from skline._checks import Seed, check_count, check_option, make_rng, warn
 from skline._core.folds import deal, number_pairs
 from skline._edges.rows import CodedRows
 from skline._labels import rows_in_memory
 
 __all__ = ["EdgeKFold"]
+
+_FEWEST = 10  # pairs in a fold, and rows to each of them, that set off a warning
 
 
 class EdgeKFold(BaseCrossValidator):
@@ -21,7 +23,8 @@ class EdgeKFold(BaseCrossValidator):
     edge has a copy in the training rows. A vertex that is in two pairs or more has
     training rows in every split. (With two folds, a component that is a cycle of odd
     length must have one exception.) The folds hold equally many pairs, to within one,
-    and do not depend on the order of the rows.
+    and do not depend on the order of the rows. It warns if many rows are on so few
+    pairs that a fold holds under ten of them.
 
     Parameters
     ----------
@@ -112,5 +115,14 @@ class EdgeKFold(BaseCrossValidator):
                 f"n_splits={n_splits} is more than the {len(u)} distinct vertex "
                 "pair(s) in X. Ask for fewer folds, and check that source= and "
                 "target= name the id columns."
+            )
+        rows_in_pair = np.bincount(pairs)
+        # The number of equal pairs that would give an average over rows its variance.
+        effective = len(pairs) ** 2 / (rows_in_pair @ rows_in_pair.astype(float))
+        if effective < _FEWEST * n_splits < len(pairs) / _FEWEST:
+            warn(
+                f"Most of the {len(pairs)} rows are on about {effective:.0f} vertex "
+                "pairs, so each fold holds a few, and scores will differ widely among "
+                "folds. To judge new rows of known pairs, use KFold(shuffle=True)."
             )
         return deal(u, v, len(rows.vertices), n_splits)[pairs]

@@ -363,7 +363,7 @@ def test_large_awkward_graphs(name):
     model = LineGraphEmbedding(random_state=0)
     assert_allclose((model.fit_transform(edges) ** 2).mean(axis=0), 1, rtol=1e-6)
     assert_allclose(model.eigenvalues_ + 2, spectrum, rtol=1e-9)
-    embedding = EdgeCovariateMASE(random_state=0).fit_transform(edges)
+    embedding = EdgeCovariateMASE(3, random_state=0).fit_transform(edges)
     assert np.isfinite(embedding).all()
     assert len(embedding) == len(edges)
 

@@ -14,12 +14,14 @@ from skline._core.folds import number_pairs
 from skline._core.pairs import fewest_blocks
 from skline._core.terms.features import Features
 from skline._core.terms.likelihood import Likelihood
-from skline._edges.hashing import uniform
+from skline._edges.hashing import hash_rows, mix, uniform
 from skline._edges.rows import CodedRows
 
 _FOLDS = 5
 _SCORED = 1 << 15  # vertex pairs that are predicted
 _FITTED = 1 << 17  # vertex pairs behind the tables that all the vertices share
+_FEWEST = 512  # pairs, or pieces of them, from which covariates can be judged
+_CROWD = 32  # different rows, from which a pair may be cut into pieces
 _GROUPED = 5000  # vertices that place the groups
 _MOST_GROUPS = 45
 _MOST_CLUSTERS = 1000
@@ -41,7 +43,7 @@ def predictive_gain(
     Which rows are predicted, and with what weight, does not depend on the labels.
     """
     edges, labels = edges.nonzero(), labels[edges.weights > 0]
-    pairs = number_pairs(edges.u, edges.v)[0]
+    pairs = _cut_crowded(edges, number_pairs(edges.u, edges.v)[0], features)
     edges, labels, pairs = _temper(edges, labels, pairs)
     labels, n_pairs = _renumber(labels, edges.weights, pairs), int(pairs.max()) + 1
     c = int(labels.max()) + 1
@@ -68,6 +70,23 @@ def predictive_gain(
     # A small share for the single cluster keeps an outlier from deciding the score.
     bounded = np.logaddexp(np.concatenate(gains) + np.log(0.99), np.log(0.01))
     return float(np.average(bounded, weights=np.concatenate(weights)))
+
+
+def _cut_crowded(edges: CodedRows, pairs: np.ndarray, features: Features) -> np.ndarray:
+    """Where a few pairs hold many different rows, let pieces of them stand for pairs.
+
+    Equal rows stay in one piece.
+    """
+    pieces = _FEWEST // (int(pairs.max()) + 1)
+    if pieces < 2 or not features.all:
+        return pairs
+    keys = np.concatenate([hash_rows(features.encode(b).T) for b in edges.batches()])
+    keys += mix(pairs)
+    crowded = np.bincount(pairs[np.unique(keys, return_index=True)[1]]) >= _CROWD
+    if not crowded.any():
+        return pairs
+    piece = (mix(keys) % np.uint64(pieces)).astype(int) * crowded[pairs]
+    return number_pairs(pairs, _FEWEST + piece)[0]
 
 
 def _temper(

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_GRAIN = 30 * np.pi  # steps to a unit; irrational, so that no round value is at an edge
+
 
 def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
     """Scramble integers into 64 well-mixed bits, by the SplitMix64 finaliser."""
@@ -17,3 +19,8 @@ def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
 def uniform(keys: np.ndarray, salt: int = 0) -> np.ndarray:
     """Give each key a number in the open interval from 0 to 1."""
     return ((mix(keys, salt) >> np.uint64(12)).view(np.int64) + 0.5) / 2.0**52
+
+
+def hash_rows(columns: np.ndarray) -> np.ndarray:
+    """Hash each row of some standardised columns, whatever their signs and rounding."""
+    return mix(np.nansum(np.abs(columns), axis=0, dtype=float) * _GRAIN)

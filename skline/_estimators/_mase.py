@@ -29,14 +29,18 @@ class EdgeCovariateMASE(EdgeEmbedding):
 
     This is the scaled multiple adjacency spectral embedding of [1]_. The graph view
     is the projected embedding times its singular values, centred and brought to a
-    fixed spread. The covariate view is centred and in units of its noise, with its
-    directions of pure noise made small. The output is U·S, divided so that its
-    covariance has determinant 1; a mixture's score can then compare values of `scale`.
+    set spread. The covariate view is centred and in units of its noise, with its
+    directions of pure noise made small; numbers, counts, common values and categories
+    all have a part in it. The output is U·S, divided so that its covariance has
+    determinant 1; a mixture's score can then compare values of `scale`.
 
-    Categories, and numbers that may be their codes, inform only the partition, and
-    only when that is "blockmodel". An unseen vertex counts as the average end of an
-    edge. The paper's method is ``partition="ase", normalize=False,
-    n_components=n_blocks``.
+    With the block model's partition, the graph view shows its doubt. A vertex lies
+    between the blocks that it may belong to, and if no blocks predict held-out edges,
+    the view is one cloud and the fit warns. The view is also made smaller where the
+    covariates fall into kinds that have nothing to do with the blocks.
+
+    An unseen vertex counts as the average end of an edge. The paper's method is
+    ``partition="ase", normalize=False, n_components=n_blocks``.
 
     Parameters
     ----------

@@ -58,6 +58,7 @@ def find_partition(
         features = features if partition == "blockmodel" else Features()
         check_block_model(rows, features, k, directed)
         graph = merge_pairs(rows, features if features.all else None)
+        members = None
         if k is None or partition == "blockmodel":
             side = rows.vertices.side
             blocks = fit_blocks(graph, features, side, k or n_blocks, rng, tick)

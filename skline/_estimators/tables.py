@@ -42,7 +42,7 @@ def describe_pairs(
     table = {"label": model.kinds[cells], "edges": edges, "rate": model.rates[cells]}
     for feature, sums in zip(used, totals, strict=True):
         name = free_name(feature.name, table)
-        if _is_text(feature):
+        if isinstance(feature, Category) and _is_text(feature):
             table[name] = [_commonest(feature.levels, row) for row in sums]
         else:
             position, column = rows.roles.covariates, sample.x[feature.column]

@@ -9,7 +9,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from skline.plotting._curves import plot_search, plot_spectrum
+from skline.plotting._curves import plot_levels, plot_search, plot_spectrum
 from skline.plotting._embedding import plot_embedding
 from skline.plotting._heat_maps import plot_block_pairs, plot_profiles
 from skline.plotting._network import plot_network
@@ -19,6 +19,7 @@ __all__ = [
     "Drawing",
     "plot_block_pairs",
     "plot_embedding",
+    "plot_levels",
     "plot_network",
     "plot_profiles",
     "plot_search",

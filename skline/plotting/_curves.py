@@ -1,5 +1,6 @@
-"""The spectrum of an embedding, and the scores of a search."""
+"""The spectrum of an embedding, a block model's levels, and a search's scores."""
 
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -58,6 +59,18 @@ def _spectrum(estimator: Any) -> tuple[np.ndarray, str]:
                 f"{np.shape(estimator)}."
             )
         return np.asarray(estimator, dtype=float), "value"
+    for step in _steps(estimator):
+        for attribute, name in _SPECTRA.items():
+            if hasattr(step, attribute):
+                return getattr(step, attribute), name
+    raise ValueError(
+        f"{type(estimator).__name__} has no eigenvalues_ or singular_values_. Pass an "
+        "embedding, such as LineGraphEmbedding, or a pipeline that holds one."
+    )
+
+
+def _steps(estimator: Any) -> Iterator[Any]:
+    """Yield a fitted estimator, and those in it if it is a pipeline or is frozen."""
     check_is_fitted(estimator)
     steps = [estimator]
     while steps:
@@ -66,13 +79,61 @@ def _spectrum(estimator: Any) -> tuple[np.ndarray, str]:
             step = step.estimator
         if isinstance(step, Pipeline):
             steps[:0] = step.named_steps.values()
-        for attribute, name in _SPECTRA.items():
-            if hasattr(step, attribute):
-                return getattr(step, attribute), name
-    raise ValueError(
-        f"{type(estimator).__name__} has no eigenvalues_ or singular_values_. Pass an "
-        "embedding, such as LineGraphEmbedding, or a pipeline that holds one."
-    )
+        yield step
+
+
+def plot_levels(model: Any, *, ax: Axes | None = None) -> Drawing:
+    """Draw how well each number of blocks predicts, and how well it reproduces.
+
+    The held-out gain has a band of two standard errors, and is read on the left. The
+    agreement between refits is read on the right. A dotted line marks the fitted level.
+
+    Parameters
+    ----------
+    model : EdgeBlockModel or Pipeline
+        A fitted block model, or a pipeline that holds one.
+    ax : Axes, default=None
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    drawing : Drawing
+        Its `data` is the model's ``levels_``.
+
+    Examples
+    --------
+    >>> from skline import EdgeBlockModel
+    >>> from skline.datasets import make_edge_sbm
+    >>> from skline.plotting import plot_levels
+    >>> edges, _, _ = make_edge_sbm(centers=3, random_state=0)
+    >>> plot_levels(EdgeBlockModel(random_state=0).fit(edges)).data.index.tolist()
+    [1, 2, 3]
+    """
+    found = [step for step in _steps(model) if hasattr(step, "levels_")]
+    if not found:
+        raise ValueError(
+            f"{type(model).__name__} has no levels_. Pass an EdgeBlockModel, or a "
+            "pipeline that holds one."
+        )
+    levels, k = found[0].levels_.copy(), found[0].n_blocks_
+    x, gain, band = levels.index, levels["gain"], 2 * levels["gain_error"]
+    ax = open_axes(ax, 6.4, 3.8)
+    right = ax.twinx()
+    style: dict[str, Any] = {"marker": "o", "markersize": 4 if len(x) <= 30 else 2}
+    lines = ax.plot(x, gain, "C0", **style)
+    lines += right.plot(x, levels["agreement"], "C1", **style)
+    ax.fill_between(x, gain - band, gain + band, color="C0", alpha=0.15, lw=0)
+    ax.axhline(0, color="0.7", lw=0.8)
+    ax.axvline(k, color="0.3", linestyle=":")
+    ax.set_xscale("log")
+    ticks = x if len(x) <= 12 else x.intersection([1, 2, 3, 5, 10, 20, 50, 100, 200])
+    ax.set_xticks(ticks, map(str, ticks))
+    ax.set_xticks([], minor=True)
+    ax.set_xlabel(f"number of blocks ({k} fitted)")
+    ax.set_ylabel("held-out gain, nats for each pair", color="C0")
+    right.set_ylabel("agreement between refits", color="C1")
+    right.set_ylim(min(levels["agreement"].min(), 0) - 0.05, 1.05)
+    return Drawing(ax, lines, levels)
 
 
 def plot_search(

@@ -13,11 +13,9 @@ from scipy.optimize import linear_sum_assignment
 from skline._core.blockmodel.partition import Partition
 from skline._core.blockmodel.sweeps import Field
 
-import os
-
-_BUDGET = 2e7  # the statistics that the chains from the refits may read
-_SHORTEST, _LONGEST = 2, int(os.environ.get("LONG", 12))  # the sweeps of one of those
-_OWN = int(os.environ.get("OWN", 4))  # chains from the fit itself
+_BUDGET = 1e8  # the statistics that all the chains may read
+_SHORTEST, _LONGEST = 2, 12  # the sweeps of one chain
+_OWN = 4  # chains from the fit itself
 _NEGLIGIBLE = 1e-4  # of a vertex's largest chance; a smaller one is rounded to 0
 
 
@@ -35,7 +33,7 @@ def sample_memberships(
     """
     sizes = fit.sums.sizes if real else np.ones(fit.k)
     layers, starts = fit.layers, [fit.labels] * _OWN + starts
-    cost = layers.graph.size * layers.features.n_layers * len(starts)
+    cost = layers.cost(fit.k) * len(starts)
     sweeps = int(np.clip(_BUDGET // cost, _SHORTEST, _LONGEST))
     total, everyone = np.zeros_like(fit.members), np.ones(len(layers.core), bool)
     reference = fit.members * layers.degrees.sum(axis=1, dtype=np.float32)

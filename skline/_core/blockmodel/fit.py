@@ -67,22 +67,21 @@ def fit_blocks(
     members = _place(best)
     refits = Refits(best, members.argmax(axis=0))
     levels = refits.run(k, least, rng, tick)
-    chances = members
-    if not refits.confirmed(levels):
-        level = levels.choose(least) if n_blocks == "auto" else best.k
-        if level <= plain.k:
-            best = plain
-            members = chances = _place(plain)
-        else:
-            if n_blocks != "finest":
-                shared, *settled = refine(refits.consensus(level), max_iter, tol, tick)
-                if level < best.k or refits.is_as_good(shared):
-                    best = shared if k else _without_empty(shared)
-                    sweeps, converged = settled
-                    members = _place(best)
-            chances = sample_memberships(
-                best, refits.at(level), levels.real[level - 1], rng, tick
-            )
+    level = levels.choose(least) if n_blocks == "auto" else best.k
+    if refits.confirmed(levels):
+        chances = members
+    elif level <= plain.k:
+        best = plain
+        members = chances = _place(plain)
+    else:
+        if n_blocks != "finest":
+            shared = refine(refits.consensus(level), max_iter, tol, tick)
+            if level < best.k or refits.is_as_good(shared[0]):
+                best, sweeps, converged = shared
+                best = best if k else _without_empty(best)
+                members = _place(best)
+        real = levels.real[level - 1]
+        chances = sample_memberships(best, refits.at(level), real, rng, tick)
     padding = (0, (k or best.k) - best.k), (0, 0)
     labels = _fill_blocks(np.pad(members, padding))
     everyone = best.layers.whole()

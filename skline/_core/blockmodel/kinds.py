@@ -8,7 +8,8 @@ from skline._core.terms.likelihood import EMPTY, Likelihood
 from skline._core.terms.rates import Rates
 from skline._edges.rows import BATCH
 
-_TIE_BREAK = 0.01  # on the rates' weight, where covariates tell the kinds
+_TIE_BREAK, _STEADYING = 0.01, 0.2  # factors on the rates' weight
+_NEARLY = 0.75  # of the covariates' evidence, that the steadier kinds must keep
 _MOST_CELLS = 400  # that are compared pair by pair
 _PASSES = 10  # in which cells may change their kind
 
@@ -16,11 +17,25 @@ _PASSES = 10  # in which cells may change their kind
 def merge_cells(cells: np.ndarray, model: Likelihood, count: int) -> np.ndarray:
     """Group a list of cells into `count` kinds, numbered by descending weight.
 
-    The cells of a kind share one distribution of covariates. They share a rate too,
-    which decides only where the covariates cannot.
+    The cells of a kind share one distribution of covariates, and a rate. Where many
+    groupings suit the covariates nearly as well, the least change in the blocks would
+    regroup them, so the rates decide. Otherwise they only break ties.
     """
+    if not model.telling.any():
+        return _merge(cells, model, count, 1)
+    pure, steady = (_merge(cells, model, count, w) for w in (_TIE_BREAK, _STEADYING))
+    best, kept = (
+        model.judge_covariates((kinds == np.arange(count)[:, None]) @ cells).sum()
+        for kinds in (pure, steady)
+    )
+    return steady if kept >= _NEARLY * best else pure
+
+
+def _merge(
+    cells: np.ndarray, model: Likelihood, count: int, on_rates: float
+) -> np.ndarray:
     weights = model.weights.copy()
-    weights[0] *= _TIE_BREAK if model.telling.any() else 1
+    weights[0] *= on_rates
     model = replace(model, weights=weights, rates=Rates(np.ones(2), np.ones(2), 0))
     # The lightest cells of a large table just join the kind that suits them best.
     order = np.argsort(-cells[:, 0], kind="stable")

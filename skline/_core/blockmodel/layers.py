@@ -121,6 +121,11 @@ class Layers:
         marks[alike] += np.arange(len(alike), dtype=np.uint64)
         return mix(marks)
 
+    def cost(self, k: int, extra: int = 0) -> int:
+        """Return the statistics in a sweep of k blocks, with so many more vertices."""
+        sums = (self.graph.n + extra) * self.graph.sides * k
+        return (self.graph.size + sums) * self.features.n_layers
+
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """Draw a uniform number for each vertex, which follows it if it is renamed."""
         return uniform(self.keys, int(rng.integers(np.iinfo("i").max))).astype("f")

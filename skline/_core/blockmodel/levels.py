@@ -4,6 +4,7 @@ A *level* is a number of blocks. A fit has a partition at each level up to its o
 the order in which its blocks merge.
 """
 
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy.special import softmax
 from skline._core.blockmodel.merges import Path
 from skline._core.terms.numbers import TINY
 
-_BEYOND_CHANCE = 2.5  # standard errors, past which a held-out gain is real
 _DEAR = 0.1  # the logarithm of the worth that is lost for each block in doubt
 _SHARP = 4.0  # over the disagreement, the power of its worth by which a level counts
 
@@ -43,11 +43,7 @@ class Levels(NamedTuple):
     error: np.ndarray  # the standard error of that
     agreement: np.ndarray  # the mean adjusted Rand index of two fits' pair labels
     refits: np.ndarray  # the number that reached the level
-
-    @property
-    def real(self) -> np.ndarray:
-        """Flag the levels that pay both in the fit and on held-out pairs."""
-        return (self.criterion > 0) & (self.gain > _BEYOND_CHANCE * self.error)
+    real: np.ndarray  # flags the levels that are better than no blocks, beyond chance
 
     def choose(self, least: int = 1) -> int:
         """Return the real level that is worth most, from `least` up, or 1 if none is.
@@ -69,7 +65,7 @@ class Levels(NamedTuple):
 def agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the adjusted Rand index between each row of one and that of the other."""
     a, b, both = map(_together, (first, second, first << 16 | second))
-    chance = a * b / max(first.shape[1] * (first.shape[1] - 1) / 2, 1)
+    chance = a * b / max(comb(first.shape[-1], 2), 1)
     most = (a + b) / 2 - chance
     return np.divide(both - chance, most, out=np.ones(len(a)), where=most > 0)
 

@@ -14,21 +14,26 @@ from skline._core.blockmodel.search import GAIN, MOST_AUTO, Search, is_clear
 from skline._core.blockmodel.sweeps import refine
 from skline._core.pairs import pair_number
 
-_CHEAP = 4e6  # statistics of a graph, up to which it gets a second run of refits
+_CHEAP = 2e6  # the statistics in a refit's sweep, up to which there is a second run
 _SHALLOWEST = 24  # blocks that a refit may always find
-_SETTLING = 50
+_MISSED = 1 / 4  # of the fit's gain, under which a refit has missed the blocks
 _SWEEPS = 4  # over all the pairs, once a refit has been tested
+_SETTLING = 50  # the most sweeps in which a start at the fit forgets what is left out
 _SAME = 0.95  # the agreement from which more refits would show nothing new
 _COMPARED = 4096  # pairs on which two fits are compared
 _TESTED = 1000  # held-out pairs that are enough to measure a gain
+_BEYOND_CHANCE = 2.5  # standard errors, past which a held-out gain is real
+_OVERWHELMING = 10  # nats for each vertex, past which blocks are real without that
 
 
 class Refits:
     """Refits of a partition, each tested on the pairs that it left out.
 
-    They start from nothing, since a start at the fit would keep its mistakes. Only
-    clear blocks, of which even the last gains a nat for each vertex, are spared that.
-    The first goes as deep as the fit. Fine levels are dear, so the others go twice as
+    A refit starts from nothing, since a start at the fit would keep its mistakes. It
+    starts at the fit only if the blocks are clear and each gains a nat for each of its
+    vertices, or if they are so faint that a brief search has missed them.
+
+    The first may go as deep as the fit. Fine levels are dear, so the others go twice as
     deep as the level that leads so far.
     """
 
@@ -50,9 +55,9 @@ class Refits:
         """Refit with k blocks or any number, until the fit is confirmed or the budget
         is spent. `least` is the coarsest level that may be chosen."""
         best, layers, levels = self.best, self.best.layers, self.levels()
-        warm = self.last_gain > best.sums.sizes.sum() and is_clear(best)
-        cheap = layers.graph.size * layers.features.n_layers <= _CHEAP
+        warm = self.last_gain > best.sums.sizes.mean() and is_clear(best)
         most = max(best.k, _SHALLOWEST)
+        cheap = layers.cost(k or _SHALLOWEST) <= _CHEAP
         for number in range(FOLDS * (1 + cheap)):
             if self.confirmed(levels):
                 break
@@ -60,7 +65,10 @@ class Refits:
             if not warm:
                 plain = Partition.of(train, best.objective, np.zeros(len(layers.core)))
                 found = Search(k, rng, tick, most, brief=True).find(plain)
-            if warm or found.value - plain.value < self.criterion[:most].max() / 4:
+            if (
+                warm
+                or found.value - plain.value < _MISSED * self.criterion[:most].max()
+            ):
                 found = refine(best.on(train), _SETTLING, GAIN / 10, tick)[0]
             self._add(found, number, min(most, best.k), tick)
             levels = self.levels()
@@ -103,7 +111,10 @@ class Refits:
         agreed = 1 - self._disagreement[1] / self._disagreement[0].clip(1)
         depths = [len(labels) for labels in self._labels[1:]]
         reached = np.greater.outer(depths, np.arange(len(gain))).sum(axis=0)
-        return Levels(self.criterion, gain, error, agreed, reached)
+        # Where every pair is joined, those left out are most of the noise in a test.
+        real = self.criterion > _OVERWHELMING * self.best.sums.sizes.sum()
+        real |= (self.criterion > 0) & (gain > _BEYOND_CHANCE * error)
+        return Levels(self.criterion, gain, error, agreed, reached, real)
 
     def _add(self, found: Partition, number: int, depth: int, tick: Callable) -> None:
         test = self.pairs.take(held_out(self.pairs.hashes, number))

@@ -172,9 +172,7 @@ class Search:
 
 def _budget(partition: Partition) -> int:
     """Return how many rounds may pass without finding more blocks."""
-    graph, width = partition.layers.graph, partition.layers.features.n_layers
-    sums = (graph.n + _MERGING) * graph.sides * partition.k
-    return int(_BUDGET / (graph.size + sums) / width)
+    return int(_BUDGET / partition.layers.cost(partition.k, _MERGING))
 
 
 def is_clear(partition: Partition) -> bool:

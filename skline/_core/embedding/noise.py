@@ -13,11 +13,9 @@ from skline._core.eigen import dense_eigenpairs
 from skline._core.terms.scales import unimodality
 
 _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
-_FLAT = 0.12  # just over what a row gains when a uniform column is cut in two
 _RARE = 0.04  # added to a mark's variance, so that a rare level makes no outliers
-import os
 
-_OV = float(os.environ.get("OV", 1))
+
 _COUNTS = 3, 4, 5, 6, 8  # of the kinds that are tried across all the block pairs
 _MOST_DIRECTIONS = 10
 _MIXTURE_ROWS = 5000
@@ -30,9 +28,10 @@ def noise_units(
     pairs: np.ndarray,
     pooled: bool,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, float]:
-    """Return the matrix that takes covariates to units of their noise, and the size
-    of the direction that rises most above it, from `_QUIET` to 1.
+) -> tuple[np.ndarray, float, float]:
+    """Return the matrix that takes covariates to units of their noise; the size of the
+    direction that rises most above it, from `_QUIET` to 1; and how much the covariates
+    tell of the block pairs, from 0 to 1.
 
     The last columns of z are marks, with a category in `owners` for each. The noise is
     what is left within the components of a mixture on the numbers, less what the
@@ -92,6 +91,8 @@ def _kinds(
 
     It has the `expected` number of components or, if that is 0, two in each group.
     Or it cuts the plainest column in two, or has a few that all the groups share.
+    Components that nobody expects pay for their overlap, as slices of a flat or a
+    skewed column have much of it.
     """
     z, one = numbers @ basis, 0 * groups
     plainest = numbers[:, unimodality(numbers, w).argmin()] > 0
@@ -104,7 +105,7 @@ def _kinds(
         members, gain = _mixture(z, w, within, np.eye(count)[:, labels])
         overlap = w @ entr(members).sum(axis=0) * (not expected)
         cost = (within.max() + 1) * (count - 1) * (z.shape[1] + 1) * np.log(len(z)) / 2
-        if (worth := (gain - _OV * overlap) * len(z) - cost) > best:
+        if (worth := (gain - overlap) * len(z) - cost) > best:
             best, found = worth, (within, members)
         if within is one and gain * len(z) < cost:  # the numbers are normal
             break

@@ -7,11 +7,10 @@ from scipy.special import ndtri
 
 from skline._core.pairs import pair_table
 from skline._core.terms.features import Features, Number
-from skline._edges.hashing import uniform
+from skline._edges.hashing import hash_rows, uniform
 from skline._edges.rows import CodedRows
 
 _MOST_MARKS = 128
-_GRAIN = 30 * np.pi  # steps to a deviation, by which rows of one pair are told apart
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,7 @@ class CovariateView:
         return z.T
 
     def _blur(self, z: np.ndarray, chunk: CodedRows) -> None:
-        content = _GRAIN * np.nansum(np.abs(z), axis=0)
-        keys = self.keys.take(chunk.u) + self.keys.take(chunk.v)
-        keys += content.astype(np.uint64)
+        keys = self.keys.take(chunk.u) + self.keys.take(chunk.v) + hash_rows(z)
         for i, size in enumerate(self.ties):
             if size:
                 z[i] += size * ndtri(uniform(keys, i))
@@ -106,7 +103,7 @@ def _standardise(number: Number, rows: CodedRows) -> np.ndarray:
 
 
 def _choose_marks(features: Features, sample: CodedRows) -> tuple[np.ndarray, ...]:
-    """Return the commonest levels and their shares. Each category's first is implied."""
+    """Return the commonest levels and their shares, less each category's first."""
     found = [np.empty((0, 3))]
     for i, category in enumerate(features.categories):
         codes = category.encode(sample)

@@ -99,7 +99,7 @@ class Normals(NamedTuple):
         q: np.ndarray,
         rng: np.random.Generator | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean and the variance of a new value in each cell, or draw them."""
+        """Return the mean and variance of a new value in each cell, or draw them."""
         s, q = _centred(n, s, q, self.center)
         scatter = self.spread_strength * self.pooled + _residual(n, s, q, self.strength)
         mean = self.center + s / (self.strength + n)
