@@ -334,7 +334,7 @@ def ratings(seed, within):
 @each([*ON_GRAPHS, ProjectedLineGraphEmbedding(4, partition="ase", random_state=0)])
 @pytest.mark.parametrize("directed", [False, True])
 def test_bipartite_equals_prefixing_the_ids(model, directed):
-    X = ratings(0, 0.6)
+    X = ratings(0, 0.8)  # with no doubt, whose sampling would depend on the sides
     prefixed = X.assign(user=X.user.map("u{}".format), item=X.item.map("i{}".format))
     model = clone(model).set_params(directed=directed)
     if hasattr(model, "n_blocks"):

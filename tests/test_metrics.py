@@ -360,3 +360,12 @@ def test_unshuffled_folds_of_a_sorted_list_have_finite_scores(form, scoring):
         grid = {"edgecovariatemase__scale": [0.03, 30]}
     found = search(model, grid, EDGES, scoring=scoring, cv=None)
     assert np.isfinite(found.cv_results_["mean_test_score"]).all()
+
+
+def test_the_rows_of_a_single_pair_can_be_scored():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(2, size=2000)
+    edges = pd.DataFrame({"source": 0, "target": 1, "x": rng.normal(8 * kind)})
+    # A normal of variance 17, against two of variance 1 with equal shares.
+    assert edge_cluster_score(edges, kind) == pytest.approx(np.log(17 / 4) / 2, abs=0.1)
+    assert abs(edge_cluster_score(edges, rng.permutation(kind))) < 0.02

@@ -148,3 +148,9 @@ def test_a_search_finds_the_number_of_blocks_of_the_standard_design():
         refit=False,
     )
     assert search.fit(edges).best_params_ == {"n_blocks": 3}
+
+
+def test_folds_warn_when_many_rows_are_on_a_few_pairs():
+    edges = np.random.default_rng(0).integers([0, 4], [4, 8], (2000, 2))
+    with pytest.warns(skline.SklineWarning, match="on about 16 vertex pairs"):
+        folds_of(edges)

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skline import LineGraphEmbedding, summarize
+from skline import EdgeBlockModel, LineGraphEmbedding, summarize
 from skline.datasets import make_edge_sbm
 
 matplotlib = pytest.importorskip("matplotlib")
@@ -25,6 +25,7 @@ from matplotlib.text import Text  # noqa: E402
 from skline.plotting import (  # noqa: E402
     plot_block_pairs,
     plot_embedding,
+    plot_levels,
     plot_network,
     plot_profiles,
     plot_search,
@@ -292,3 +293,14 @@ def test_bad_input_is_named_and_opens_no_figure(call, message):
     with pytest.raises(ValueError, match=message):
         call()
     assert not plt.get_fignums()
+
+
+def test_levels_show_the_gain_the_agreement_and_the_fitted_level():
+    model = EdgeBlockModel(3, random_state=0).fit(EDGES)
+    drawing = plot_levels(make_pipeline(FrozenEstimator(model)))
+    for line, column in zip(drawing.artists, ("gain", "agreement"), strict=True):
+        assert np.array_equal(line.get_xdata(), [1, 2, 3])
+        assert np.array_equal(line.get_ydata(), model.levels_[column])
+    assert "number of blocks (3 fitted)" in [text.get_text() for text in texts(drawing)]
+    with pytest.raises(ValueError, match="no levels_"):
+        plot_levels(LineGraphEmbedding().fit(EDGES))

@@ -84,10 +84,10 @@ def test_auto_finds_tastes_on_both_sides_of_a_bipartite_graph(tail):
 
 
 @pytest.mark.parametrize("estimator", [EdgeBlockModel, ProjectedLineGraphEmbedding])
-def test_auto_warns_at_its_cap(estimator):
+def test_finest_warns_at_its_cap(estimator):
     edges = make_edge_sbm([12] * 130, (0.9, 0.0005), random_state=0)[0]
     with pytest.warns(SklineWarning, match="limit of 100 blocks"):
-        assert estimator(random_state=0).fit(edges).n_blocks_ == 100
+        assert estimator("finest", random_state=0).fit(edges).n_blocks_ == 100
 
 
 def test_the_memory_check_counts_the_blocks_that_auto_may_reach(monkeypatch):
@@ -99,7 +99,7 @@ def test_the_memory_check_counts_the_blocks_that_auto_may_reach(monkeypatch):
     assert fit(edges, 1).n_blocks_ == 1
 
 
-@pytest.mark.parametrize("k", [None, 3])
+@pytest.mark.parametrize("k", ["finest", 3])
 def test_the_search_starts_from_given_labels(k, monkeypatch):
     monkeypatch.setattr("skline._core.blockmodel.search.cut", lambda best, *_: best)
     edges, _, blocks = make_edge_sbm([60] * 3, (0.4, 0.1), random_state=0)

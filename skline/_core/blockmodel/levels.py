@@ -14,7 +14,6 @@ from skline._core.blockmodel.merges import Path
 from skline._core.terms.numbers import TINY
 
 _DEAR = 0.1  # the logarithm of the worth that is lost for each block in doubt
-_SHARP = 4.0  # over the disagreement, the power of its worth by which a level counts
 
 
 class Tree(NamedTuple):
@@ -48,17 +47,17 @@ class Levels(NamedTuple):
     def choose(self, least: int = 1) -> int:
         """Return the real level that is worth most, from `least` up, or 1 if none is.
 
-        With agreement a, level j is worth its criterion times a² exp(−j(1 − a)/10).
+        With agreement a, level j is worth its criterion times a³ exp(−j(1 − a)/10).
         Where refits disagree, that is noisy and often flat, so that its peak would move
-        with the seed. The levels near the peak are therefore averaged.
+        with the seed. So the levels are averaged, the more widely the lower a is there.
         """
         open_ = np.flatnonzero(self.real & (2 * self.refits >= self.refits.max()))
         if not open_.size:
             return 1
         open_ = open_[open_ >= min(least - 1, open_[-1])]
         levels, a = open_ + 1, self.agreement[open_].clip(TINY, 1 - TINY)
-        worth = np.log(self.criterion[open_] * a**2) - _DEAR * levels * (1 - a)
-        weights = softmax(worth * _SHARP / (1 - a[worth.argmax()]))
+        worth = np.log(self.criterion[open_] * a**3) - _DEAR * levels * (1 - a)
+        weights = softmax(worth / (1 - a[worth.argmax()]))
         return int(levels[np.abs(np.log(levels) - weights @ np.log(levels)).argmin()])
 
 
@@ -77,5 +76,5 @@ def _together(labels: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(fresh)
     runs = np.diff(starts, append=fresh.size)
     return np.bincount(
-        starts // max(fresh.shape[1], 1), runs * (runs - 1) / 2, len(fresh)
+        starts // max(fresh.shape[-1], 1), runs * (runs - 1) / 2, len(fresh)
     )

@@ -14,8 +14,9 @@ from skline._core.blockmodel.search import GAIN, MOST_AUTO, Search, is_clear
 from skline._core.blockmodel.sweeps import refine
 from skline._core.pairs import pair_number
 
-_CHEAP = 2e6  # the statistics in a refit's sweep, up to which there is a second run
+_CHEAP = 4e6  # the statistics in a refit's sweep, up to which there is a second run
 _SHALLOWEST = 24  # blocks that a refit may always find
+_PROMISING = 0.75  # the agreement of a leading level from which they may find more
 _MISSED = 1 / 4  # of the fit's gain, under which a refit has missed the blocks
 _SWEEPS = 4  # over all the pairs, once a refit has been tested
 _SETTLING = 50  # the most sweeps in which a start at the fit forgets what is left out
@@ -33,8 +34,8 @@ class Refits:
     starts at the fit only if the blocks are clear and each gains a nat for each of its
     vertices, or if they are so faint that a brief search has missed them.
 
-    The first may go as deep as the fit. Fine levels are dear, so the others go twice as
-    deep as the level that leads so far.
+    The first may go as deep as the fit. Fine levels are dear, so the others go past
+    `_SHALLOWEST` only if a deep level leads so far, with a fair agreement.
     """
 
     def __init__(self, best: Partition, labels: np.ndarray) -> None:
@@ -43,6 +44,7 @@ class Refits:
         self.best, self.fewest = best, path[-1][1].k
         self.criterion = np.pad(values - values[0], (self.fewest - 1, 0))
         self.last_gain = values[-1] - values[-2:][0]
+        self.missed = False  # whether a refit has needed the fit's help
         self.pairs = Pairs.of(best.layers)
         self.trees = [Tree.of(labels, path)]  # the fit's own, and then the refits'
         self._labels = [self._label_pairs(self.trees[0], best.k)]  # levels × pairs
@@ -65,15 +67,16 @@ class Refits:
             if not warm:
                 plain = Partition.of(train, best.objective, np.zeros(len(layers.core)))
                 found = Search(k, rng, tick, most, brief=True).find(plain)
-            if (
-                warm
-                or found.value - plain.value < _MISSED * self.criterion[:most].max()
-            ):
+                due = _MISSED * self.criterion[:most].max()
+                missed = found.value - plain.value < due
+                self.missed |= missed
+            if warm or missed:
                 found = refine(best.on(train), _SETTLING, GAIN / 10, tick)[0]
             self._add(found, number, min(most, best.k), tick)
             levels = self.levels()
-            if k is None:
-                most = min(max(_SHALLOWEST, 2 * levels.choose(least)), MOST_AUTO)
+            leader = levels.choose(least)
+            deep = levels.agreement[leader - 1] >= _PROMISING
+            most = k or min(max(_SHALLOWEST, 2 * leader * deep), MOST_AUTO)
         return levels
 
     def confirmed(self, levels: Levels) -> bool:
@@ -81,7 +84,8 @@ class Refits:
         if self.best.k == self.fewest or not len(self.pairs.u):
             return True
         tested = self._gains[0, -1] >= min(_TESTED, len(self.pairs.u) / 2)
-        return tested and levels.agreement[-1] >= _SAME and levels.real[-1]
+        same = levels.agreement[-1] >= _SAME and not self.missed
+        return tested and same and levels.real[-1]
 
     def at(self, level: int) -> list[np.ndarray]:
         """Return the vertices' labels in each fit that was allowed a level."""

@@ -13,6 +13,7 @@ from skline._core.eigen import dense_eigenpairs
 from skline._core.terms.scales import unimodality
 
 _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
+_LOUDEST = 4.0  # the largest deviation of a direction, so that none hides the others
 _RARE = 0.04  # added to a mark's variance, so that a rare level makes no outliers
 
 
@@ -72,6 +73,8 @@ def noise_units(
     values, vectors = dense_eigenpairs(white.T @ total @ white)
     sizes = np.sqrt(np.maximum(1 - 1 / values, _QUIET**2))
     units = both @ white @ vectors * sizes
+    if pooled:
+        units /= np.maximum(sizes * np.sqrt(values) / _LOUDEST, 1)
     if units.shape[1] > _MOST_DIRECTIONS:
         axes = dense_eigenpairs(_covariance(z @ units, w))[1]
         units = units @ axes[:, :_MOST_DIRECTIONS]
