@@ -189,7 +189,7 @@ def fit_rows(columns, probabilities, seed):
     x = pd.DataFrame({f"{name}{i}": column(name) for i, name in enumerate(columns)})
     rows = EdgeCovariateMASE(random_state=seed).fit_transform(ends.join(x))
     alone = pd.get_dummies(x.assign(**np.log1p(x.filter(regex="count|amount"))))
-    return mixture_ami(scale(alone), kind), mixture_ami(rows, kind)
+    return mixture_ami(scale(np.array(alone, float)), kind), mixture_ami(rows, kind)
 
 
 def rows(arguments):

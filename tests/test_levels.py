@@ -26,7 +26,7 @@ from skline._core.blockmodel.layers import FOLDS, held_out
 from skline._core.blockmodel.levels import Levels, agreement
 from skline._core.blockmodel.merges import merge_path
 from skline._core.blockmodel.partition import Partition
-from skline._core.pairs import fewest_blocks, list_pairs
+from skline._core.pairs import list_pairs
 from skline._core.terms.reading import find_features
 from skline.datasets import make_edge_sbm
 
@@ -124,26 +124,18 @@ def test_a_consensus_outvotes_each_fit_and_keeps_the_sides_apart():
 
 
 @pytest.mark.parametrize(
-    ("agreed", "real", "least", "level"),
+    ("agreed", "real", "level"),
     [
-        ([1, 1, 1, 1], [0, 1, 1, 1], 1, 4),
-        ([1, 1, 0.6, 0.6], [0, 1, 1, 1], 1, 2),
-        ([1, 1, 0.9, 0.5], [0, 1, 1, 1], 3, 3),
-        ([1, 1, 1, 1], [0, 1, 1, 0], 9, 3),
-        ([1, 1, 1, 1], [0, 0, 0, 0], 1, 1),
+        ([1, 1, 1, 1], [0, 1, 1, 1], 4),
+        ([1, 1, 0.6, 0.6], [0, 1, 1, 1], 2),
+        ([1, 1, 1, 1], [0, 1, 1, 0], 3),
+        ([1, 1, 1, 1], [0, 0, 0, 0], 1),
     ],
 )
-def test_the_choice_of_a_level(agreed, real, least, level):
+def test_the_choice_of_a_level(agreed, real, level):
     criterion, ones = np.array([0, 70, 90, 100]), np.ones(4)
     levels = Levels(criterion, ones, ones, np.array(agreed), ones, np.bool_(real))
-    assert levels.choose(least) == level
-
-
-@pytest.mark.parametrize("directed", [False, True])
-def test_fewest_blocks(directed):
-    for count in range(1, 60):
-        k = fewest_blocks(count, directed)
-        assert len(list_pairs(k - 1, directed)) < count <= len(list_pairs(k, directed))
+    assert levels.choose() == level
 
 
 def test_auto_keeps_the_communities_and_not_the_cuts_within_them(rings):

@@ -11,7 +11,6 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from skline._core.folds import number_pairs
-from skline._core.pairs import fewest_blocks
 from skline._core.terms.features import Features
 from skline._core.terms.likelihood import Likelihood
 from skline._edges.hashing import hash_rows, mix, uniform
@@ -51,7 +50,7 @@ def predictive_gain(
         return 0.0
     sided = directed or bipartite
     # As many groups as it takes for their pairs to be the clusters, and a spare.
-    k = fewest_blocks(c, sided) + 1
+    k = int(np.ceil(c**0.5 if sided else (2 * c + 0.25) ** 0.5 - 0.5)) + 1
     k = min(k * (1 + bipartite), _MOST_GROUPS)
     step = min(-(-n_pairs // _FOLDS), _SCORED)
     gains, weights = [], []

@@ -17,11 +17,6 @@ def pair_number(r: np.ndarray, s: np.ndarray, k: int, directed: bool) -> np.ndar
     return low * (2 * k - low - 1) // 2 + np.maximum(r, s)
 
 
-def fewest_blocks(count: int, directed: bool) -> int:
-    """Return the least number of blocks that has so many pairs."""
-    return int(np.ceil(count**0.5 if directed else (2 * count + 0.25) ** 0.5 - 0.5))
-
-
 def pair_table(k: int, directed: bool) -> np.ndarray:
     """Return the k × k table of those positions."""
     return pair_number(np.arange(k)[:, None], np.arange(k), k, directed)

@@ -13,7 +13,7 @@ from skline._checks import Seed, check_count, check_memory, check_number, make_r
 from skline._core.blockmodel.fit import fit_blocks
 from skline._core.blockmodel.levels import Tree
 from skline._core.blockmodel.model import BlockModel
-from skline._core.pairs import fewest_blocks, list_pairs
+from skline._core.pairs import list_pairs
 from skline._core.terms.reading import find_features, sample_rows
 from skline._edges.rows import CodedRows, code_rows, map_rows
 from skline._estimators.base import GraphEstimator, by_vertex, documented
@@ -52,7 +52,8 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         of both.
     n_clusters : int, default=None
         If given, the block pairs are merged into this many kinds of edge, with the
-        least loss of likelihood.
+        least loss of likelihood. "auto" then takes the finest level that most refits
+        reached.
     %(ends)s
     %(weight)s
     %(covariates)s
@@ -186,7 +187,7 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
                 tick,
                 self.max_iter,
                 self.tol,
-                fewest_blocks(self.n_clusters or 1, self.directed),
+                for_kinds=self.n_clusters is not None,
             )
             del graph
             k = len(blocks.members)

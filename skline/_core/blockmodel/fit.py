@@ -48,12 +48,13 @@ def fit_blocks(
     tick: Callable,
     max_iter: int = MAX_ITER,
     tol: float = TOL,
-    least: int = 1,
+    for_kinds: bool = False,
     start: np.ndarray | None = None,
 ) -> Blocks:
     """Find a number of blocks, the "finest" that pay, or the level that reproduces.
 
-    That level has at least `least` blocks, if so many are real.
+    Blocks that are `for_kinds` of edge need not be few, since their pairs are pooled.
+    They stay at the finest level that the refits tested, which seeds agree on better.
     """
     k = None if isinstance(n_blocks, str) else n_blocks
     plain, search = _no_blocks(graph, features, side, k), Search(k, rng, tick)
@@ -66,8 +67,10 @@ def fit_blocks(
     best = _without_offshoots(best, k or best.k)
     members = _place(best)
     refits = Refits(best, members.argmax(axis=0))
-    levels = refits.run(k, least, rng, tick)
-    level = levels.choose(least) if n_blocks == "auto" else best.k
+    levels = refits.run(k, rng, tick)
+    level = best.k
+    if n_blocks == "auto":
+        level = levels.candidates.max(initial=1) if for_kinds else levels.choose()
     if refits.confirmed(levels):
         chances = members
     elif level <= plain.k:

@@ -44,19 +44,22 @@ class Levels(NamedTuple):
     refits: np.ndarray  # the number that reached the level
     real: np.ndarray  # flags the levels that are better than no blocks, beyond chance
 
-    def choose(self, least: int = 1) -> int:
-        """Return the real level that is worth most, from `least` up, or 1 if none is.
+    @property
+    def candidates(self) -> np.ndarray:
+        """The real levels that most refits reached."""
+        return 1 + np.flatnonzero(self.real & (2 * self.refits >= self.refits.max()))
+
+    def choose(self) -> int:
+        """Return the candidate that is worth most, or 1 if there is none.
 
         With agreement a, level j is worth its criterion times a³ exp(−j(1 − a)/10).
         Where refits disagree, that is noisy and often flat, so that its peak would move
         with the seed. So the levels are averaged, the more widely the lower a is there.
         """
-        open_ = np.flatnonzero(self.real & (2 * self.refits >= self.refits.max()))
-        if not open_.size:
+        if not (levels := self.candidates).size:
             return 1
-        open_ = open_[open_ >= min(least - 1, open_[-1])]
-        levels, a = open_ + 1, self.agreement[open_].clip(TINY, 1 - TINY)
-        worth = np.log(self.criterion[open_] * a**3) - _DEAR * levels * (1 - a)
+        a = self.agreement[levels - 1].clip(TINY, 1 - TINY)
+        worth = np.log(self.criterion[levels - 1] * a**3) - _DEAR * levels * (1 - a)
         weights = softmax(worth / (1 - a[worth.argmax()]))
         return int(levels[np.abs(np.log(levels) - weights @ np.log(levels)).argmin()])
 
@@ -71,10 +74,9 @@ def agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _together(labels: np.ndarray) -> np.ndarray:
     """Count the pairs of entries in each row that are equal."""
-    labels, fresh = np.sort(labels, axis=1), np.ones(labels.shape, bool)
+    height, width = labels.shape
+    labels, fresh = np.sort(labels, axis=1), np.ones((height, width), bool)
     fresh[:, 1:] = labels[:, 1:] != labels[:, :-1]
     starts = np.flatnonzero(fresh)
     runs = np.diff(starts, append=fresh.size)
-    return np.bincount(
-        starts // max(fresh.shape[-1], 1), runs * (runs - 1) / 2, len(fresh)
-    )
+    return np.bincount(starts // width, runs * (runs - 1) / 2, height)

@@ -24,6 +24,7 @@ _SAME = 0.95  # the agreement from which more refits would show nothing new
 _COMPARED = 4096  # pairs on which two fits are compared
 _TESTED = 1000  # held-out pairs that are enough to measure a gain
 _BEYOND_CHANCE = 2.5  # standard errors, past which a held-out gain is real
+_LEAK = 0.05  # nats for each vertex that a start at the fit may gain from noise
 _OVERWHELMING = 10  # nats for each vertex, past which blocks are real without that
 
 
@@ -51,11 +52,8 @@ class Refits:
         self._gains = np.zeros((3, best.k))  # a count, a sum and a sum of squares
         self._disagreement = np.zeros((2, best.k))  # a count and a sum
 
-    def run(
-        self, k: int | None, least: int, rng: np.random.Generator, tick: Callable
-    ) -> Levels:
-        """Refit with k blocks or any number, until the fit is confirmed or the budget
-        is spent. `least` is the coarsest level that may be chosen."""
+    def run(self, k: int | None, rng: np.random.Generator, tick: Callable) -> Levels:
+        """Refit with k blocks or any number, until confirmed or out of budget."""
         best, layers, levels = self.best, self.best.layers, self.levels()
         warm = self.last_gain > best.sums.sizes.mean() and is_clear(best)
         most = max(best.k, _SHALLOWEST)
@@ -74,7 +72,7 @@ class Refits:
                 found = refine(best.on(train), _SETTLING, GAIN / 10, tick)[0]
             self._add(found, number, min(most, best.k), tick)
             levels = self.levels()
-            leader = levels.choose(least)
+            leader = levels.choose()
             deep = levels.agreement[leader - 1] >= _PROMISING
             most = k or min(max(_SHALLOWEST, 2 * leader * deep), MOST_AUTO)
         return levels
@@ -115,9 +113,11 @@ class Refits:
         agreed = 1 - self._disagreement[1] / self._disagreement[0].clip(1)
         depths = [len(labels) for labels in self._labels[1:]]
         reached = np.greater.outer(depths, np.arange(len(gain))).sum(axis=0)
+        n, entries = self.best.sums.sizes.sum(), self.best.layers.graph.neighbours.sum()
+        leak = self.missed * _LEAK * 2 * n / entries
         # Where every pair is joined, those left out are most of the noise in a test.
-        real = self.criterion > _OVERWHELMING * self.best.sums.sizes.sum()
-        real |= (self.criterion > 0) & (gain > _BEYOND_CHANCE * error)
+        real = self.criterion > _OVERWHELMING * n
+        real |= (self.criterion > 0) & (gain - leak > _BEYOND_CHANCE * error)
         return Levels(self.criterion, gain, error, agreed, reached, real)
 
     def _add(self, found: Partition, number: int, depth: int, tick: Callable) -> None:
