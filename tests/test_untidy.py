@@ -190,9 +190,10 @@ def test_heavy_tailed_repeats_add_no_blocks(rng):
     assert ari(model) > 0.97
 
 
-def test_many_trips_among_few_stations_show_small_differences(rng):
+@pytest.mark.parametrize("ratio", [1.2, 1.3])
+def test_many_trips_among_few_stations_show_small_differences(rng, ratio):
     size, blocks = rng.lognormal(0, 0.7, 45), np.arange(45) % 3
-    rates = np.outer(size, size) * np.where(blocks[:, None] == blocks, 1.3, 1)
+    rates = np.outer(size, size) * np.where(blocks[:, None] == blocks, ratio, 1)
     trips = rng.poisson(rates * 10**6 / rates.sum())
     edges = pd.DataFrame(np.argwhere(trips), columns=["source", "target"]).assign(
         trips=trips[trips > 0]

@@ -55,8 +55,8 @@ def warn_of_doubts(n_blocks: Any, blocks: Blocks) -> None:
         if k == blocks.fewest:
             outcome = f"All the vertices {'of a side ' * (k > 1)}are in one block."
         warn(
-            "Found no block structure in X: no blocks predict held-out edges better "
-            f"than the degrees alone do. {outcome}"
+            "Found no block structure in X: no blocks beat the degrees alone both in "
+            f"the fit and on held-out edges. {outcome}"
         )
     elif isinstance(n_blocks, str) and k == MOST_AUTO:
         warn(

@@ -26,6 +26,7 @@ _TESTED = 1000  # held-out pairs that are enough to measure a gain
 _BEYOND_CHANCE = 2.5  # standard errors, past which a held-out gain is real
 _LEAK = 0.05  # nats for each vertex that a start at the fit may gain from noise
 _OVERWHELMING = 10  # nats for each vertex, past which blocks are real without that
+_FLUKE = 50  # nats in all; past that and one a vertex, so are blocks that come back
 
 
 class Refits:
@@ -115,9 +116,12 @@ class Refits:
         reached = np.greater.outer(depths, np.arange(len(gain))).sum(axis=0)
         n, entries = self.best.sums.sizes.sum(), self.best.layers.graph.neighbours.sum()
         leak = self.missed * _LEAK * 2 * n / entries
-        # Where every pair is joined, those left out are most of the noise in a test.
-        real = self.criterion > _OVERWHELMING * n
-        real |= (self.criterion > 0) & (gain - leak > _BEYOND_CHANCE * error)
+        real = (self.criterion > 0) & (gain - leak > _BEYOND_CHANCE * error)
+        # Where every pair is joined, the gaps of a refit drown that test in noise.
+        found_again = (agreed >= _SAME) & (reached > 0) & (not self.missed)
+        real |= self.criterion > np.where(
+            found_again, max(n, _FLUKE), _OVERWHELMING * n
+        )
         return Levels(self.criterion, gain, error, agreed, reached, real)
 
     def _add(self, found: Partition, number: int, depth: int, tick: Callable) -> None:
