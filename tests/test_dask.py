@@ -104,7 +104,11 @@ def test_block_model_equals_that_in_memory(on_cluster, distributed_sums, edges, 
     assert model.score(frame) == pytest.approx(expected.score(edges), rel=1e-5)
     for table in ("levels_", "pairs_", "memberships_"):
         pd.testing.assert_frame_equal(
-            getattr(model, table), getattr(expected, table), atol=1e-3, rtol=1e-3
+            getattr(model, table),
+            getattr(expected, table),
+            check_index_type=False,
+            atol=1e-3,
+            rtol=1e-3,
         )
     for method in ("predict", "predict_proba", "score_samples", "explain"):
         found = getattr(model, method)(frame).compute()

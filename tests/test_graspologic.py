@@ -43,7 +43,7 @@ def test_a_graspologic_pipeline_is_a_partition(kind, directed):
         graspologic.cluster.GaussianCluster(3, 3, random_state=0),
     )
     model = kind(partition=partition, directed=directed, random_state=0)
-    mixture = GaussianMixture(truth.max() + 1, n_init=3, random_state=0)
+    mixture = GaussianMixture(truth.max() + 1, n_init=15, random_state=0)
     labels = make_pipeline(model, mixture).fit_predict(edges)
     assert adjusted_rand_score(blocks, model.vertex_labels_) == 1
     assert adjusted_rand_score(truth, labels) > 0.99

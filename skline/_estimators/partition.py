@@ -94,9 +94,8 @@ def find_partition(
 
 def _by_side_alone(members: np.ndarray, side: np.ndarray) -> np.ndarray:
     """Give every vertex the mean chances of its side."""
-    return np.stack([members[:, side == s].mean(1) for s in np.unique(side)], 1)[
-        :, side
-    ]
+    means = [members[:, side == each].mean(axis=1) for each in np.unique(side)]
+    return np.stack(means, axis=1)[:, side]
 
 
 def _seeded(estimator: Any, rng: np.random.Generator) -> Any:

@@ -16,6 +16,8 @@ rounds, and stops at the first of these:
 The terms' weights are fixed during a climb. They depend on what the blocks leave
 unexplained, so they are measured after it, and if they have moved, there is one more.
 
+A refit's search is *brief*: it has one climb, and no budget beyond the granted rounds.
+
 If fewer blocks pay than were asked for, the rest come from spectral splits. No climb
 follows those, since it would only empty them again.
 """
@@ -60,7 +62,7 @@ class Search:
     rng: np.random.Generator
     tick: Callable
     most: int = MOST_AUTO  # blocks, if their number is left open
-    brief: bool = False
+    brief: bool = False  # whether only fast growth earns more than the granted rounds
     seen: dict[int, tuple[float, BlockSums]] = field(default_factory=dict)
 
     def run(self, start: Partition) -> Partition:

@@ -15,8 +15,6 @@ from skline._core.terms.scales import unimodality
 _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
 _LOUDEST = 4.0  # the largest deviation of a direction, so that none hides the others
 _RARE = 0.04  # added to a mark's variance, so that a rare level makes no outliers
-
-
 _COUNTS = 3, 4, 5, 6, 8  # of the kinds that are tried across all the block pairs
 _MOST_DIRECTIONS = 10
 _MIXTURE_ROWS = 5000
