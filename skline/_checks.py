@@ -6,8 +6,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import psutil
 from sklearn.utils import check_random_state
+
+from skline._machine import memory_limit
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -43,18 +44,18 @@ def check_number(
 
 
 def check_option(value: Any, name: str, options: Sequence) -> None:
-    """Require one of a few strings or booleans."""
-    if not isinstance(value, str | bool | np.bool_) or value not in options:
+    """Require one of a few strings or booleans, or None."""
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in options:
         choices = " or ".join(map(repr, options))
         raise ValueError(f"{name} must be {choices}; got {value!r}.")
 
 
 def check_memory(needed: float, request: str, remedy: str) -> None:
     """Refuse a request for more bytes than the machine has."""
-    if needed > 2**28 and needed > (total := psutil.virtual_memory().total):
+    if needed > 2**28 and needed > (total := memory_limit()):
         raise ValueError(
             f"{request} would need about {needed / 2**30:.0f} GiB of memory, and this "
-            f"machine has {total / 2**30:.0f} GiB. {remedy}"
+            f"machine allows {total / 2**30:.0f} GiB. {remedy}"
         )
 
 

@@ -12,6 +12,7 @@ from skline._edges.rows import CodedRows, Rows, map_rows, read_rows
 from skline._estimators.base import by_vertex
 from skline._estimators.limits import blocks_wanted, check_n_blocks
 from skline._input.table import is_dask
+from skline._machine import one_thread
 
 
 def rows_in_memory(X: Any, **arguments: Any) -> Rows:
@@ -22,8 +23,32 @@ def rows_in_memory(X: Any, **arguments: Any) -> Rows:
     return read_rows(X, **arguments)
 
 
-def code_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, pd.Index]:
+def _align(labels: pd.Series, X: Any, n_rows: int) -> pd.Series:
+    """Put a Series in the order of X's rows, unless its index leaves that in doubt."""
+    index, counted = labels.index, pd.RangeIndex(n_rows)
+    if not isinstance(X, pd.DataFrame):  # shuffled row numbers may be X's, or may not
+        if (
+            index.equals(counted)
+            or not index.isin(counted).all()
+            or not index.is_unique
+        ):
+            return labels
+    elif index.equals(X.index):
+        return labels
+    # Plain row numbers may be X's from before a sort, or pandas' default for an array.
+    elif index.is_unique and X.index.isin(index).all() and not index.equals(counted):
+        return labels.reindex(X.index)
+    raise ValueError(
+        "labels is a Series whose index differs from that of X's rows. Pass "
+        "labels.loc[X.index] to match them by index, or labels.to_numpy() if they are "
+        "in the same order already."
+    )
+
+
+def code_labels(labels: Any, X: Any, n_rows: int) -> tuple[np.ndarray, pd.Index]:
     """Return a code from 0 for each row's label, and the labels in sorted order."""
+    if isinstance(labels, pd.Series):
+        labels = _align(labels, X, n_rows)
     if np.ndim(labels) != 1 or len(labels) != n_rows:
         raise ValueError(
             f"labels must have one entry for each of the {n_rows} rows of X; got "
@@ -146,9 +171,9 @@ def vote_vertex_labels(
         X, source=source, target=target, weight=weight, bipartite=bipartite
     )
     blocks_wanted(n_blocks, rows)
-    codes = code_labels(labels, rows.census.n_rows)[0]
+    codes = code_labels(labels, X, rows.census.n_rows)[0]
     edges = CodedRows.join(rows.parts.items)
-    blocks = vote(
-        edges, codes, len(rows.vertices), n_blocks, directed, make_rng(random_state)
-    )
+    n, rng = len(rows.vertices), make_rng(random_state)
+    with one_thread():
+        blocks = vote(edges, codes, n, n_blocks, directed, rng)
     return by_vertex(blocks, rows.vertices.index)

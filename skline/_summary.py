@@ -1,16 +1,16 @@
 """Describe each cluster of edges: its size, its covariates and whom it joins."""
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
 from skline._checks import check_count, check_option
 from skline._edges.rows import CodedRows, Rows
 from skline._edges.vertices import Vertices
-from skline._input.covariates import is_numeric, read_numbers, spell
+from skline._input.graphs import free_name
+from skline._input.spellings import Form
 from skline._input.table import Coded, Column
 from skline._labels import code_labels, rows_in_memory
 
@@ -25,53 +25,27 @@ class Covariate(NamedTuple):
     restore: Callable[[np.ndarray], Any] = np.asarray
 
 
-def read_covariates(X: Any, rows: Rows, edges: CodedRows) -> Iterator[Covariate]:
-    """Yield each covariate as a number or a category, as the estimators read it."""
-    for position, column in zip(rows.roles.covariates, edges.x, strict=True):
-        name = rows.roles.names[position]
-        if isinstance(column, Coded) and (
-            column.categorical or not is_numeric(column, name)
-        ):
-            spelt = spell(column.values)
-            codes, levels = pd.factorize(spelt.where(spelt != ""), sort=True)
+def read_covariates(rows: Rows, edges: CodedRows) -> Iterator[Covariate]:
+    """Yield each covariate as a number, or as a category with its levels in order."""
+    for i, column in enumerate(edges.x):
+        name = rows.roles.names[rows.roles.covariates[i]]
+        if isinstance(column, Coded):
+            codes, levels = pd.factorize(column.values, sort=True)
             yield Covariate(name, Coded(column.decode(codes, -1), levels))
         else:
-            yield Covariate(
-                name, read_numbers(column, name), clock(X, position, column)
-            )
+            yield Covariate(name, np.asarray(column, float), clock(rows.roles.form(i)))
 
 
-def _time_type(X: Any, position: int, column: Column) -> Any:
-    """Return a type that tells moments, durations and plain numbers apart."""
-    if isinstance(column, Coded):
-        values = column.values
-        if values.dtype.kind in "mM":
-            return values.dtype
-        if values.inferred_type in ("timedelta", "time"):
-            return np.dtype("m8[s]")
-        dated = np.any(values.astype(str).str.match(r"\s*\d{4}-\d\d-\d\d"))
-        return np.dtype("M8[s]" if dated else float)
-    if isinstance(X, np.ndarray) and X.dtype.names:
-        return X.dtype[position]
-    if isinstance(X, pd.DataFrame):
-        return X.dtypes.iloc[position]
-    frame = nw.from_native(X, pass_through=True)
-    if not isinstance(frame, nw.DataFrame):
-        return column.dtype
-    first = frame[:1, position]
-    zone = getattr(first.dtype, "time_zone", None)
-    return pd.DatetimeTZDtype(tz=zone) if zone else first.to_numpy().dtype
-
-
-def clock(X: Any, position: int, column: Column) -> Callable[[np.ndarray], Any]:
+def clock(form: Form) -> Callable[[np.ndarray], Any]:
     """Return the function that turns seconds back into a column's kind of time."""
-    dtype = _time_type(X, position, column)
 
     def restore(seconds: np.ndarray) -> Any:
-        if dtype.kind not in "mM":
+        if form.kind not in ("time", "duration"):
             return seconds
-        micro = np.round(seconds * 1e6).astype(f"{dtype.kind}8[us]")
-        zone = getattr(dtype, "tz", None)
+        micro = np.round(seconds * 1e6).astype(
+            "M8[us]" if form.kind == "time" else "m8[us]"
+        )
+        zone = form.unit
         return pd.DatetimeIndex(micro, tz="UTC").tz_convert(zone) if zone else micro
 
     return restore
@@ -162,15 +136,6 @@ def percent(share: float) -> str:
     if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-
-
-def free_name(name: Any, taken: Container) -> Any:
-    """Return a name for a column, with a number after it if it is taken."""
-    free, copies = name, 0
-    while free in taken:
-        copies += 1
-        free = f"{name}.{copies}"
-    return free
 
 
 def _listed(table: pd.DataFrame, name: Callable[[int], Any], count: int) -> list:
@@ -272,7 +237,7 @@ def summarize(
         covariates=covariates,
         bipartite=bipartite,
     )
-    codes, clusters = code_labels(labels, rows.census.n_rows)
+    codes, clusters = code_labels(labels, X, rows.census.n_rows)
     edges, count = CodedRows.join(rows.parts.items), len(clusters)
     w = edges.weights
     if vertex_labels is None:
@@ -291,7 +256,7 @@ def summarize(
         "share": np.bincount(codes, w) / w.sum(),
     }
     average = means if statistic == "mean" else _medians
-    for name, values, restore in read_covariates(X, rows, edges):
+    for name, values, restore in read_covariates(rows, edges):
         free = free_name(name, {*table, last})
         if isinstance(values, Coded):
             levels = commonest(codes, values.codes, w, 1)

@@ -17,8 +17,10 @@ from skline._core.heldout import predictive_gain
 from skline._core.terms.reading import find_features
 from skline._edges.rows import CodedRows, Rows, open_roles
 from skline._estimators.base import Estimator, documented
-from skline._input.table import Roles, open_table
+from skline._input.roles import Roles
+from skline._input.table import open_table
 from skline._labels import code_labels, rows_in_memory
+from skline._machine import one_thread
 
 __all__ = ["edge_cluster_score", "edge_cluster_scorer"]
 
@@ -90,7 +92,7 @@ def edge_cluster_score(
         covariates=covariates,
         bipartite=bool(bipartite),
     )
-    return _score(rows, labels, bool(directed))
+    return _score(X, rows, labels, bool(directed))
 
 
 def edge_cluster_scorer(estimator: Any, X: Any, y: Any = None) -> float:
@@ -150,11 +152,12 @@ def edge_cluster_scorer(estimator: Any, X: Any, y: Any = None) -> float:
         bipartite=bool(getattr(step, "bipartite", True)),
     )
     directed = bool(getattr(step, "directed", False))
-    return _score(rows, _labels(estimator, X), directed)
+    return _score(X, rows, _labels(estimator, X), directed)
 
 
-def _score(rows: Rows, labels: Any, directed: bool) -> float:
-    codes = code_labels(labels, rows.census.n_rows)[0]
+@one_thread()
+def _score(X: Any, rows: Rows, labels: Any, directed: bool) -> float:
+    codes = code_labels(labels, X, rows.census.n_rows)[0]
     return predictive_gain(
         CodedRows.join(rows.parts.items),
         codes,

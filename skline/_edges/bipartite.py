@@ -17,7 +17,8 @@ from skline._edges.parts import Parts, count_threads
 from skline._edges.rows import CodedRows, checked_columns, count_parts
 from skline._edges.vertices import Ids, distinct, union
 from skline._input.columns import Columns
-from skline._input.table import Column, Roles
+from skline._input.roles import Roles
+from skline._input.table import Column
 
 
 class Targets(NamedTuple):
@@ -39,7 +40,7 @@ class Biadjacency:
     @classmethod
     def of_table(cls, X: Any, roles: Roles, n_jobs: int | None) -> "Biadjacency":
         """Check, code and group an edge list."""
-        columns, census = checked_columns(X, roles, n_jobs)
+        columns, _, census = checked_columns(X, roles, n_jobs)
         sources = Ids(columns.reduce(_sources, combine=union))
         return cls._grouped(columns.map(_code, sources), sources, census.n_rows)
 

@@ -14,9 +14,10 @@ from dask.delayed import Delayed
 from dask.sizeof import sizeof
 
 from skline._edges.parts import Parts, add, count_threads
-from skline._input.table import Sized
+from skline._input.table import Sized, spread
 
 _FAN_IN = 4
+_SAMPLED = 8  # partitions that show which columns are the ends
 
 
 @sizeof.register((Sized, sp.sparray))
@@ -126,7 +127,29 @@ def _labelled(
     return pd.DataFrame(result, frame.index, list(columns))
 
 
+def check_order(frame: Any) -> None:
+    """Refuse a DataFrame whose rows may come in another order at each computation."""
+    steps = (type(step).__name__ for step in frame.optimize(fuse=False).expr.walk())
+    if any("Shuffle" in step or "P2P" in step for step in steps):
+        raise ValueError(
+            "X comes from a merge, a sort or another shuffle, after which Dask may order "
+            "its rows differently each time, so lazy results would land on other rows. "
+            "Call X = X.persist() first, or write X to Parquet and read it back."
+        )
+
+
+def sample(frame: Any) -> pd.DataFrame:
+    """Return some rows of the first partitions."""
+    first = frame.partitions[:_SAMPLED]
+    return first.map_partitions(_spread, meta=frame._meta).compute()
+
+
+def _spread(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.iloc[spread(len(frame))]
+
+
 def map_lazily(frame: Any, method: Callable, columns: Sequence | str | None) -> Any:
     """Return a lazy collection of a method's results, aligned with the DataFrame."""
+    check_order(frame)
     meta = _labelled(frame._meta, _Box((method, columns)))
     return frame.map_partitions(_labelled, _shared((method, columns)), meta=meta)

@@ -74,7 +74,7 @@ class Graph:
         bounds = np.array([0, n])
         if count > 1:
             load = np.cumsum(rows.parts.reduce(_count_ends, n))
-            cuts = np.searchsorted(load, np.arange(1, count) * size / count) + 1
+            cuts = np.searchsorted(load, np.arange(1, count) * float(size) / count) + 1
             bounds = np.unique([0, *np.minimum(cuts, n), n])
         plan = sides * bounds, directed, encoder
         slabs = rows.parts.shuffle(_split, _join, len(bounds) - 1, *plan)
@@ -238,7 +238,9 @@ def _join(
                 sp.csr_array((shares, places, runs), (len(totals), len(keys))) @ means
             )
         keys, weights = keys.take(runs[:-1]), totals
-    pointers = np.searchsorted(keys, np.arange(height + 1) << bits).astype(np.int32)
+    pointers = np.searchsorted(
+        keys, np.arange(height + 1, dtype=np.int64) << bits
+    ).astype(np.int32)
     keys &= (1 << bits) - 1
     shape = height, int(bounds[-1])
     return AdjacencyRows(

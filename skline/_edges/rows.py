@@ -1,5 +1,6 @@
 """Code the rows of an edge list, sample them, and map functions over them."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,24 +11,46 @@ import pandas as pd
 from skline._edges.hashing import mix
 from skline._edges.parts import Parts, count_threads
 from skline._edges.vertices import Vertices, distinct, union
-from skline._input.columns import BadRow, Columns, missing, read_columns, stack, trim
-from skline._input.doubts import doubt_ends, refuse_matrix
+from skline._input.columns import Columns, missing, read_columns, survey, type_columns
+from skline._input.doubts import doubt_header, refuse_matrix
+from skline._input.names import called
+from skline._input.roles import Roles, find_roles
 from skline._input.table import (
+    BadRow,
     Coded,
     Column,
-    Roles,
     Sized,
-    find_roles,
     is_dask,
     open_table,
 )
+from skline._input.values import choose_forms
 
 BATCH = 1 << 15  # rows at a time in a map or a sum, so that temporaries stay in cache
 
 
+def trim(column: Any) -> Any:
+    """Forget the values that no row of a coded column uses."""
+    if isinstance(column, np.ndarray):
+        return column
+    used, codes = np.unique(column.codes, return_inverse=True)
+    kept = used[used >= 0]
+    return Coded(codes - (len(used) - len(kept)), column.values[kept])
+
+
+def stack(columns: list) -> Column:
+    """Join the pieces of one column end to end."""
+    columns = [column for column in columns if len(column)] or columns[:1]
+    pieces = [column for column in columns if isinstance(column, Coded)]
+    if not pieces:
+        return np.concatenate(columns)
+    values = pieces[0].values.append([piece.values for piece in pieces[1:]]).unique()
+    codes = [piece.decode(values.get_indexer(piece.values), -1) for piece in pieces]
+    return Coded(np.concatenate(codes), values)
+
+
 @dataclass(frozen=True)
 class CodedRows(Sized):
-    """Consecutive rows: vertex codes (-1 if unseen), weights and raw covariates."""
+    """Consecutive rows: vertex codes (-1 if unseen), weights and typed covariates."""
 
     u: np.ndarray
     v: np.ndarray
@@ -79,7 +102,6 @@ class Census(NamedTuple):
     gaps: np.ndarray  # for each covariate, whether a value is missing
     low: np.ndarray  # and, if it is numeric, its range
     high: np.ndarray
-    dated: np.ndarray  # and whether it holds moments in time
 
 
 @dataclass(frozen=True)
@@ -106,29 +128,43 @@ def count_parts(entries: int, n: int) -> int:
 def open_roles(X: Any, **arguments: Any) -> Roles:
     """Check that X is an edge list, and resolve the arguments of `find_roles`."""
     table = open_table(X)
-    if arguments.get("source") is not None or arguments.get("target") is not None:
+    given = {end: arguments.get(end) is not None for end in ("source", "target")}
+    if is_dask(X) and not all(given[end] or called(table.names, end) for end in given):
+        from skline._edges.dask import sample
+
+        table = open_table(sample(X))
+    if any(given.values()):
         return find_roles(table, **arguments)
     refuse_matrix(X, table)
     roles = find_roles(table, **arguments)
-    doubt_ends(table, roles)
+    doubt_header(table, (roles.source, roles.target))
     return roles
 
 
-def checked_columns(X: Any, roles: Roles, n_jobs: int | None) -> tuple[Parts, Census]:
-    """Read X into parts that are `Columns`, and report its first bad row."""
+def checked_columns(
+    X: Any, roles: Roles, n_jobs: int | None
+) -> tuple[Parts, Roles, Census]:
+    """Read X into parts that are typed `Columns`, and report its first bad row.
+
+    The roles come back with the columns' forms, which are chosen over all the parts.
+    """
     if is_dask(X):
         from skline._edges.dask import DaskParts
 
         tables: Parts = DaskParts.of(X)
     else:
         tables = Parts([X], count_threads(n_jobs))
-    columns = tables.map(_try_columns, roles)
+    columns = tables.map(_attempt, _read, roles)
+    surveys = columns.reduce(_survey, roles, combine=_add_surveys)
+    roles = replace(roles, forms=choose_forms(surveys))
+    columns = columns.map(_attempt, type_columns, roles)
     counts: list[Census] = []
     for count in columns.gather(_census):
         if isinstance(count, BadRow):
-            raise count.located(sum(before.n_rows for before in counts))
+            above = sum(before.n_rows for before in counts)
+            raise count.located(offset=above)
         counts.append(count)
-    sizes, totals, gaps, lows, highs, dated = zip(*counts, strict=True)
+    sizes, totals, gaps, lows, highs = zip(*counts, strict=True)
     if not sum(sizes):
         raise ValueError("X has 0 sample(s): an edge list needs at least one row.")
     if not sum(totals):
@@ -139,7 +175,7 @@ def checked_columns(X: Any, roles: Roles, n_jobs: int | None) -> tuple[Parts, Ce
             f"{sum(totals):.3g}, outside the limits of 1e-60 and 1e60. Rescale them."
         )
     extremes = np.stack(gaps).max(0), np.stack(lows).min(0), np.stack(highs).max(0)
-    return columns, Census(sum(sizes), sum(totals), *extremes, np.stack(dated).max(0))
+    return columns, roles, Census(sum(sizes), sum(totals), *extremes)
 
 
 def read_rows(
@@ -147,7 +183,7 @@ def read_rows(
 ) -> Rows:
     """Check and code an edge list; `arguments` are those of `find_roles`."""
     roles = open_roles(X, **arguments)
-    columns, census = checked_columns(X, roles, n_jobs)
+    columns, roles, census = checked_columns(X, roles, n_jobs)
     sources, targets = columns.reduce(_ends, combine=_unions)
     names = roles.names[roles.source], roles.names[roles.target]
     vertices = Vertices(sources, targets, names, bipartite)
@@ -163,10 +199,10 @@ def code_rows(X: Any, vertices: Vertices, roles: Roles) -> CodedRows:
 
 def table_columns(X: Any, roles: Roles) -> Columns:
     """Return the checked columns of a table in memory."""
-    columns = _try_columns(X, roles)
-    if isinstance(columns, BadRow):
-        raise columns.located()
-    return columns
+    try:
+        return type_columns(_read(X, roles), roles)
+    except BadRow as fault:
+        raise fault.located() from None
 
 
 def map_rows(
@@ -195,11 +231,29 @@ def sum_batches(chunk: CodedRows, function: Callable, *args: Any) -> Any:
     return Parts(chunk.batches()).reduce(function, *args)
 
 
-def _try_columns(X: Any, roles: Roles) -> Columns | BadRow:
+def _read(X: Any, roles: Roles) -> Columns:
+    return read_columns(open_table(X), roles)
+
+
+def _attempt(part: Any, step: Callable, roles: Roles) -> Columns | BadRow:
+    """Return a part's fault in place of raising it, so that the first can be found."""
     try:
-        return read_columns(open_table(X), roles)
+        return part if isinstance(part, BadRow) else step(part, roles)
     except BadRow as fault:
         return fault
+
+
+def _survey(columns: Columns | BadRow, roles: Roles) -> dict[int, Counter]:
+    places = [i for i in (*roles.covariates, roles.weight) if i is not None]
+    if isinstance(columns, BadRow):
+        return {i: Counter() for i in places}
+    return dict(
+        zip(places, map(survey, (*columns.covariates, columns.weight)), strict=False)
+    )
+
+
+def _add_surveys(first: dict, second: dict) -> dict:
+    return {i: first[i] + second[i] for i in first}
 
 
 def _census(columns: Columns | BadRow) -> Census | BadRow:
@@ -214,7 +268,7 @@ def _census(columns: Columns | BadRow) -> Census | BadRow:
             low[i] = np.fmin(np.fmin.reduce(column), np.inf)
             high[i] = np.fmax(np.fmax.reduce(column), -np.inf)
     total = size if columns.weight is None else columns.weight.sum()
-    return Census(size, float(total), gaps, low, high, columns.dated)
+    return Census(size, float(total), gaps, low, high)
 
 
 def _ends(columns: Columns) -> tuple[pd.Index, pd.Index]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skline._checks import warn
+from skline._input.ids import doubt_twins, respelt, retyped
 from skline._input.table import Coded, Column
+from skline._input.values import spell
 
 
 def distinct(column: Column) -> pd.Index:
@@ -44,42 +45,6 @@ def _ordered(ids: pd.Index) -> pd.Index:
         ids, key=lambda v: (type(v).__name__, v if type(v) is int else str(v))
     )
     return pd.Index(mixed, dtype=object, tupleize_cols=False)
-
-
-def _spelt(ids: pd.Index) -> pd.Index:
-    """Write ids without what a reader may add: a type, spaces, or a ".0"."""
-    return ids.astype(str).str.strip().str.removesuffix(".0")
-
-
-def _retyped(ids: pd.Index, known: pd.Index) -> bool:
-    return {ids.inferred_type, known.inferred_type} == {"integer", "string"}
-
-
-def _respelt(ids: pd.Index, known: pd.Index) -> list[tuple]:
-    """Pair up to two ids with known ones that differ only in type or spelling."""
-    if not len(ids) or ids.inferred_type == known.inferred_type == "integer":
-        return []
-    ours, theirs = _spelt(ids), _spelt(known)
-    if _retyped(ids, known):  # reading text as integers loses its leading zeros
-        ours, theirs = ours.str.lstrip("0"), theirs.str.lstrip("0")
-    once = ~theirs.duplicated()
-    places = theirs[once].get_indexer(ours)
-    found = np.flatnonzero(places >= 0)[:2]
-    return list(zip(ids[found], known[once][places[found]], strict=True))
-
-
-def _doubt_twins(ids: pd.Index) -> None:
-    """Warn of ids that seem to be one vertex written in two ways."""
-    if ids.inferred_type == "integer" or (spelt := _spelt(ids)).equals(ids):
-        return
-    twice = spelt[spelt.duplicated()]
-    if len(twice) > (ids.inferred_type != "string"):  # 7 and "7" alone may be meant
-        first, second = ids[spelt == twice[0]][:2]
-        warn(
-            f"{len(twice)} id(s) differ from another only in type or spelling, as "
-            f"{first!r} and {second!r} do, and are separate vertices. If they should "
-            "not be, read the file with skline.read_edges, or clean the columns."
-        )
 
 
 class Ids:
@@ -121,9 +86,9 @@ class Ids:
         if codes.max(initial=-1) >= 0:
             return codes
         ids = distinct(column)
-        if ids.inferred_type == self.index.inferred_type and _spelt(ids).equals(ids):
+        if ids.inferred_type == self.index.inferred_type and spell(ids).equals(ids):
             return codes  # plainly new, so spare a pass over all the known ones
-        if len(twins := _respelt(ids, self.index)) > 1 - _retyped(ids, self.index):
+        if len(twins := respelt(ids, self.index)) > 1 - retyped(ids, self.index):
             raise ValueError(
                 f"No id in column {name!r} is recognised, because their type or "
                 f"spelling differs: it holds {twins[0][0]!r} where the known id is "
@@ -144,20 +109,20 @@ class Vertices:
         self.bipartite = bipartite
         if bipartite:
             self.ends = Ids(sources), Ids(targets)
-            _doubt_twins(sources)
-            _doubt_twins(targets)
+            doubt_twins(sources)
+            doubt_twins(targets)
             self.side = np.arange(2, dtype=np.int8).repeat([len(sources), len(targets)])
             return
         ids = union(sources, targets)
         apart = len(ids) == len(sources) + len(targets)
-        if apart and len(twins := _respelt(sources, targets)) > 1:
+        if apart and len(twins := respelt(sources, targets)) > 1:
             raise ValueError(
                 f"Columns {names[0]!r} and {names[1]!r} share no id, because their "
                 f"type or spelling differs: {twins[0][0]!r} and {twins[0][1]!r} would "
                 "be two different vertices. Make them alike with astype or str.strip "
                 "or, if they are different things, pass bipartite=True."
             )
-        _doubt_twins(ids)
+        doubt_twins(ids)
         both = Ids(ids)
         self.ends = both, both
         self.side = np.zeros(len(ids), np.int8)

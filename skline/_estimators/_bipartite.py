@@ -18,9 +18,16 @@ from skline._core.embedding.bipartite import (
 from skline._edges.bipartite import Biadjacency
 from skline._edges.rows import CodedRows, map_rows, open_roles, table_columns
 from skline._edges.vertices import Ids
-from skline._estimators.base import Estimator, by_vertex, documented, lazy_on_dask
+from skline._estimators.base import (
+    Estimator,
+    by_vertex,
+    check_lazy,
+    documented,
+    lazy_on_dask,
+)
 from skline._estimators.limits import check_embedding
-from skline._input.table import Roles, is_dask
+from skline._input.roles import Roles
+from skline._input.table import is_dask
 
 
 def _canonical(X: Any) -> sp.csr_array:
@@ -236,6 +243,7 @@ class DiagonalDeletionSVD(
         embedding : ndarray of shape (n_rows, n_components)
             The same as ``fit(X).transform(X)``.
         """
+        check_lazy(X)
         graph = self._fit(X)
         if self._fold_in or is_dask(X):
             return self._by_partition(X, "_transform", self.get_feature_names_out())
@@ -338,6 +346,7 @@ class SBMReduction(ClusterMixin, _BipartiteEstimator):
         self : object
             The fitted estimator.
         """
+        check_lazy(X)
         with self._working() as tick:
             graph, read = self._read(X)
             labels, found = reduction_split(

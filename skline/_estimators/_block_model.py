@@ -14,9 +14,9 @@ from skline._core.blockmodel.fit import fit_blocks
 from skline._core.blockmodel.levels import Tree
 from skline._core.blockmodel.model import BlockModel
 from skline._core.pairs import list_pairs
-from skline._core.terms.reading import find_features, sample_rows
+from skline._core.terms.reading import find_features
 from skline._edges.rows import CodedRows, code_rows, map_rows
-from skline._estimators.base import GraphEstimator, by_vertex, documented
+from skline._estimators.base import GraphEstimator, by_vertex, check_lazy, documented
 from skline._estimators.covariates import report_covariates
 from skline._estimators.limits import (
     blocks_wanted,
@@ -167,13 +167,13 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         check_count(self.n_clusters, "n_clusters", also=(None,))
         check_count(self.max_iter, "max_iter")
         check_number(self.tol, "tol")
+        check_lazy(X)
         with self._working() as tick:
             rows = self._read(X)
             k = blocks_wanted(self.n_blocks, rows)
             if k is not None:
                 self._kinds_wanted(k)
-            sample = sample_rows(rows)
-            features = find_features(rows, sample)
+            features = find_features(rows)
             report = report_covariates(rows, features)
             check_block_model(rows, features, k, self.directed)
             graph = self._merge_pairs(rows, features if features.all else None)
@@ -193,7 +193,7 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
             k = len(blocks.members)
             warn_of_doubts(self.n_blocks, blocks)
             model = BlockModel.of(blocks, features, self._kinds_wanted(k))
-            pairs = describe_pairs(X, rows, sample, model, bool(self.directed))
+            pairs = describe_pairs(rows, model, bool(self.directed))
         criteria = pd.Series(blocks.criteria, name="criterion")
         memberships = pd.DataFrame(blocks.members.T, rows.vertices.index, copy=False)
         if not blocks.converged:
@@ -207,6 +207,7 @@ class EdgeBlockModel(ClusterMixin, GraphEstimator):
         self._store_rows(
             X,
             rows,
+            features,
             labels_=labels,
             vertex_labels_=by_vertex(blocks.labels, rows.vertices.index),
             memberships_=memberships.rename_axis(columns="block"),

@@ -4,6 +4,7 @@ from typing import Any
 
 from skline._checks import Seed, check_count, check_option, make_rng
 from skline._core.embedding.linegraph import embed_line_graph
+from skline._core.terms.features import Features
 from skline._edges.rows import Rows
 from skline._estimators.base import EdgeEmbedding, documented
 from skline._estimators.limits import check_embedding
@@ -90,5 +91,7 @@ class LineGraphEmbedding(EdgeEmbedding):
                 make_rng(self.random_state),
                 tick,
             )
-        self._store_rows(X, rows, eigenvalues_=values, _embed=embed, _n_features_out=d)
+        self._store_rows(
+            X, rows, Features(), eigenvalues_=values, _embed=embed, _n_features_out=d
+        )
         return rows

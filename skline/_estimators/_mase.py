@@ -8,7 +8,7 @@ from skline._checks import Seed, check_count, check_number, check_option, make_r
 from skline._core.embedding.doubt import soften
 from skline._core.embedding.fusion import fuse
 from skline._core.embedding.linegraph import embed_line_graph
-from skline._core.embedding.noise import noise_units
+from skline._core.embedding.noise import MOST_DIRECTIONS, noise_units
 from skline._core.embedding.projection import default_dimension, embed_projection
 from skline._core.embedding.views import view_covariates
 from skline._core.terms.reading import find_features, sample_rows
@@ -16,7 +16,12 @@ from skline._edges.rows import Rows
 from skline._estimators.base import EdgeEmbedding, by_vertex, documented
 from skline._estimators.covariates import report_covariates
 from skline._estimators.limits import check_embedding, check_n_blocks
-from skline._estimators.partition import check_partition, find_partition, is_block_model
+from skline._estimators.partition import (
+    check_partition,
+    find_partition,
+    is_block_model,
+    most_blocks,
+)
 
 _SPREAD = 2.0  # of the view of sure blocks, in units of the covariates' noise
 _DETAIL = 0.3  # the share of a vertex's own profile that it keeps beside its block's
@@ -130,6 +135,14 @@ class EdgeCovariateMASE(EdgeEmbedding):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _check_width(self, k: int, directions: int, rows: Rows) -> None:
+        covariates = max(len(rows.roles.covariates), directions)
+        most, reason = (
+            default_dimension(k, self.directed) + covariates,
+            "the width of the two views",
+        )
+        check_embedding(self.n_components or 1, most, reason, len(rows.vertices))
+
     def _fit(self, X: Any) -> Rows:
         check_n_blocks(self.n_blocks)
         check_count(self.n_components, "n_components", also=(None,))
@@ -139,6 +152,8 @@ class EdgeCovariateMASE(EdgeEmbedding):
         check_option(self.normalize, "normalize", (True, False))
         with self._working() as tick:
             rows, rng = self._read(X), make_rng(self.random_state)
+            k = most_blocks(self.partition, self.n_blocks, rows)
+            self._check_width(k, MOST_DIRECTIONS, rows)
             sample = sample_rows(rows)
             features = find_features(rows, sample)
             report = report_covariates(rows, features)
@@ -160,9 +175,7 @@ class EdgeCovariateMASE(EdgeEmbedding):
                 view(sample), view.marks[:, 0], sample.weights, pairs, pooled, rng
             )
             d = default_dimension(k, self.directed)
-            most = d + max(len(rows.roles.covariates), units.shape[1])
-            reason = "the width of the two views"
-            check_embedding(self.n_components or 1, most, reason, graph.n)
+            self._check_width(k, units.shape[1], rows)
             # Blocks that have read the covariates deserve more trust than either view,
             # so they stand further apart, with less of each vertex's own noise. They
             # give way to kinds of edge that they cannot tell apart.
@@ -193,6 +206,7 @@ class EdgeCovariateMASE(EdgeEmbedding):
         self._store_rows(
             X,
             rows,
+            features,
             singular_values_=values,
             vertex_labels_=by_vertex(labels, rows.vertices.index),
             n_blocks_=k,

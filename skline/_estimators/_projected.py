@@ -9,7 +9,7 @@ from skline._core.terms.features import Features
 from skline._edges.rows import Rows
 from skline._estimators.base import EdgeEmbedding, by_vertex, documented
 from skline._estimators.limits import check_embedding, check_n_blocks
-from skline._estimators.partition import check_partition, find_partition
+from skline._estimators.partition import check_partition, find_partition, most_blocks
 
 
 @documented
@@ -93,6 +93,13 @@ class ProjectedLineGraphEmbedding(EdgeEmbedding):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _check_width(self, k: int, rows: Rows, default: int = 1) -> None:
+        most, reason = (
+            len(list_pairs(k, self.directed)),
+            f"one for each pair of {k} blocks",
+        )
+        check_embedding(self.n_components or default, most, reason, len(rows.vertices))
+
     def _fit(self, X: Any) -> Rows:
         check_n_blocks(self.n_blocks)
         check_count(self.n_components, "n_components", also=(None,))
@@ -100,6 +107,7 @@ class ProjectedLineGraphEmbedding(EdgeEmbedding):
         check_option(self.normalize, "normalize", (True, False))
         with self._working() as tick:
             rows, rng = self._read(X), make_rng(self.random_state)
+            self._check_width(most_blocks(self.partition, self.n_blocks, rows), rows)
             graph, labels, k, _ = find_partition(
                 self.partition,
                 self.n_blocks,
@@ -111,14 +119,14 @@ class ProjectedLineGraphEmbedding(EdgeEmbedding):
                 tick,
             )
             d = self.n_components or default_dimension(k, self.directed)
-            most = len(list_pairs(k, self.directed))
-            check_embedding(d, most, f"one for each pair of the {k} blocks", graph.n)
+            self._check_width(k, rows, d)
             values, embed = embed_projection(
                 graph, labels, k, d, self.normalize, rng, tick
             )
         self._store_rows(
             X,
             rows,
+            Features(),
             singular_values_=values,
             vertex_labels_=by_vertex(labels, rows.vertices.index),
             n_blocks_=k,

@@ -17,19 +17,21 @@ from sklearn.base import (
 )
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from skline._checks import check_count, check_option, warn
+from skline._core.terms.features import Features
 from skline._edges.graph import Encoder, Graph
 from skline._edges.rows import CodedRows, Rows, code_rows, map_rows, read_rows
 from skline._edges.vertices import Vertices
-from skline._input.table import Roles, is_dask, open_table
+from skline._input.roles import Roles
+from skline._input.table import is_dask, open_table
+from skline._machine import one_thread
 
 _ARGUMENTS = {
     "ends": """source, target : str or int, default=None
     The columns of the two ends, by name or position. By default they are the
-    columns of those names in any letter case, and otherwise the first two.""",
+    columns of those names, or else the pair that the names and values point to.""",
     "weight": """weight : str or int, default=None
     A column of weights. Weight w means what w copies of the row mean.""",
     "covariates": """covariates : list of str or int, default=None
@@ -66,8 +68,6 @@ feature_names_in_ : ndarray of shape (n_columns,)
     Ignored.""",
 }
 
-_libraries = functools.cache(ThreadpoolController)
-
 
 def documented(target: Any) -> Any:
     """Fill in the docstring's shared entries, written as %(name)s."""
@@ -90,6 +90,22 @@ def lazy_on_dask(transformer: Any) -> Any:
     for name in ("transform", "fit_transform"):
         setattr(transformer, name, guarded(getattr(transformer, name)))
     return transformer
+
+
+def _named(X: Any) -> Any:
+    """Return what scikit-learn may take the columns' names from: text, or no text."""
+    X = X._meta if is_dask(X) else X
+    if isinstance(X, pd.DataFrame) and X.columns.inferred_type.startswith("mixed"):
+        return X.iloc[:0].set_axis(list(map(str, X.columns)), axis=1)
+    return X
+
+
+def check_lazy(X: Any) -> None:
+    """Refuse, before a fit, a Dask table whose lazy results could not be aligned."""
+    if is_dask(X):
+        from skline._edges.dask import check_order
+
+        check_order(X)
 
 
 class Estimator(BaseEstimator):
@@ -118,8 +134,7 @@ class Estimator(BaseEstimator):
                 raise ValueError("n_jobs must be positive, negative or None; got 0.")
         if not isinstance(self.verbose, bool | np.bool_):
             check_count(self.verbose, "verbose", least=0)
-        # BLAS threads would compete with ours, and their number would change the bits.
-        with _libraries().limit(limits=1):
+        with one_thread():
             if not self.verbose:
                 yield lambda: None
                 return
@@ -128,7 +143,7 @@ class Estimator(BaseEstimator):
 
     def _store(self, X: Any, **fitted: Any) -> None:
         """Keep the results all at once, so that a fit that fails changes nothing."""
-        validate_data(self, X._meta if is_dask(X) else X, skip_check_array=True)
+        validate_data(self, _named(X), skip_check_array=True)
         for name, value in fitted.items():
             setattr(self, name, value)
 
@@ -138,14 +153,12 @@ class Estimator(BaseEstimator):
             open_table(X)
         if isinstance(X, list | tuple) and not X:
             raise ValueError("X is an empty list, which has no columns to read.")
-        validate_data(
-            self, X._meta if is_dask(X) else X, skip_check_array=True, reset=False
-        )
+        validate_data(self, _named(X), skip_check_array=True, reset=False)
 
     def _by_partition(self, X: Any, method: str, columns: Any = None) -> Any:
         """Call a method on X or, lazily, on each of its Dask partitions."""
         if not is_dask(X):
-            with _libraries().limit(limits=1):
+            with one_thread():
                 return getattr(self, method)(X)
         from skline._edges.dask import map_lazily
 
@@ -185,8 +198,11 @@ class GraphEstimator(Estimator):
             )
         return graph
 
-    def _store_rows(self, X: Any, rows: Rows, **fitted: Any) -> None:
-        self._store(X, _vertices=rows.vertices, _roles=rows.roles, **fitted)
+    def _store_rows(
+        self, X: Any, rows: Rows, features: Features, **fitted: Any
+    ) -> None:
+        roles = rows.roles.reading([feature.column for feature in features.all])
+        self._store(X, _vertices=rows.vertices, _roles=roles, **fitted)
 
     def _map(self, X: Any, function: Callable[[CodedRows], np.ndarray]) -> np.ndarray:
         """Apply a function to the coded rows of a table in memory."""
@@ -195,7 +211,7 @@ class GraphEstimator(Estimator):
 
     def _map_fitted(self, rows: Rows, function: Callable) -> np.ndarray:
         """Apply a function to the rows of a fit, which are already coded."""
-        with _libraries().limit(limits=1):
+        with one_thread():
             return map_rows(rows.parts.items, function, self.n_jobs)
 
 
@@ -244,6 +260,7 @@ class EdgeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEsti
         embedding : ndarray of shape (n_edges, n_components)
             The same as ``fit(X).transform(X)``.
         """
+        check_lazy(X)
         rows = self._fit(X)
         if is_dask(X):
             return self._by_partition(X, "_transform", self.get_feature_names_out())

@@ -36,7 +36,7 @@ def _readings(rows: Rows, features: Features) -> dict[int, str]:
     readings = {c.column: "category" for c in features.categories}
     given = {i: r.members[0] for r in features.regressions for i in r.after}
     for i, number in enumerate(features.numbers):
-        parts = ["time" if rows.census.dated[number.column] else "number"]
+        parts = ["time" if rows.roles.form(number.column).kind == "time" else "number"]
         if i in given:
             first = features.numbers[given[i]].name
             parts.append(f"less what the related columns from {first!r} on predict")

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from skline._checks import warn
 from skline._core.blockmodel.fit import fit_blocks
-from skline._core.blockmodel.search import MOST_BLOCKS
+from skline._core.blockmodel.search import MOST_AUTO, MOST_BLOCKS
 from skline._core.embedding.ase import ase_partition
 from skline._core.terms.features import Features
 from skline._edges.graph import Graph
@@ -39,6 +39,13 @@ def check_partition(partition: Any) -> None:
 def is_block_model(partition: Any) -> bool:
     """Tell whether the block model is to find the partition."""
     return isinstance(partition, str) and partition == "blockmodel"
+
+
+def most_blocks(partition: Any, n_blocks: Any, rows: Rows) -> int:
+    """Return the most blocks that `find_partition` can give."""
+    if not isinstance(partition, str):
+        return MOST_BLOCKS
+    return blocks_wanted(n_blocks, rows) or min(MOST_AUTO, len(rows.vertices))
 
 
 def find_partition(

@@ -1,6 +1,6 @@
 """The tables that describe a fitted block model."""
 
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,8 @@ from skline._core.blockmodel.model import BlockModel
 from skline._core.pairs import list_pairs, pair_table
 from skline._core.terms.features import Category, Number
 from skline._edges.rows import CodedRows, Rows, sum_batches
-from skline._input.covariates import read_numbers
-from skline._input.table import is_dask
-from skline._summary import clock, free_name, percent
+from skline._input.graphs import free_name
+from skline._summary import clock, percent
 
 
 def describe_levels(levels: Levels, fewest: int) -> pd.DataFrame:
@@ -28,9 +27,7 @@ def describe_levels(levels: Levels, fewest: int) -> pd.DataFrame:
     return pd.DataFrame(columns, index).loc[fewest:]
 
 
-def describe_pairs(
-    X: Any, rows: Rows, sample: CodedRows, model: BlockModel, directed: bool
-) -> pd.DataFrame:
+def describe_pairs(rows: Rows, model: BlockModel, directed: bool) -> pd.DataFrame:
     """Return a row for each pair of blocks, with its covariates over all the rows."""
     by_column = {feature.column: feature for feature in model.features.all}
     used = [by_column[column] for column in sorted(by_column)]
@@ -42,19 +39,16 @@ def describe_pairs(
     table = {"label": model.kinds[cells], "edges": edges, "rate": model.rates[cells]}
     for feature, sums in zip(used, totals, strict=True):
         name = free_name(feature.name, table)
-        if isinstance(feature, Category) and _is_text(feature):
+        if _is_text(feature):
             table[name] = [_commonest(feature.levels, row) for row in sums]
         else:
-            position, column = rows.roles.covariates, sample.x[feature.column]
-            restore = clock(
-                X._meta if is_dask(X) else X, position[feature.column], column
-            )
+            restore = clock(rows.roles.form(feature.column))
             table[name] = restore(sums[0] / np.where(sums[1] > 0, sums[1], np.nan))
     index = pd.MultiIndex.from_arrays([r, s], names=["source_block", "target_block"])
     return pd.DataFrame(table, index)
 
 
-def _is_text(feature: Number | Category) -> bool:
+def _is_text(feature: Number | Category) -> TypeGuard[Category]:
     return isinstance(feature, Category) and not feature.numeric
 
 
@@ -81,7 +75,7 @@ def _totals(
         if text := _is_text(feature):
             x = feature.encode(chunk)
         else:
-            x = read_numbers(chunk.x[feature.column], feature.name)
+            x = np.asarray(chunk.x[feature.column], float)
         seen = ~np.isnan(x)
         x, weights = np.where(seen, x, 0), w * seen
         if text:

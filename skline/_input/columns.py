@@ -1,6 +1,6 @@
-"""Check the columns of an edge list: ids, weights and covariates."""
+"""Check the columns of an edge list, and type them: ids, weights and covariates."""
 
-from dataclasses import dataclass
+from collections import Counter
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -8,77 +8,102 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skline._input.table import Coded, Column, Roles, Table, seconds
-
-_BLANKS = ["", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", "<na>", "nat"]
-
-
-@dataclass
-class BadRow(Exception):
-    """A fault in one row, numbered within its partition."""
-
-    row: int
-    name: Any
-    fault: str
-
-    def __reduce__(self) -> tuple:
-        return BadRow, (self.row, self.name, self.fault)
-
-    def located(self, offset: int = 0) -> ValueError:
-        """Return the error to show, given the number of rows before the partition."""
-        column = "" if self.name is None else f" of column {self.name!r}"
-        return ValueError(f"Row {self.row + offset}{column} {self.fault}")
+from skline._input.roles import Roles
+from skline._input.spellings import Form
+from skline._input.table import BadRow, Coded, Column, Table, as_coded, as_floats
+from skline._input.values import NUMBER, Text, spell
 
 
 class Columns(NamedTuple):
-    """The checked columns of one table or partition."""
+    """The columns of one table or partition.
+
+    Once typed, the weight and a covariate are numbers, with times in seconds, or the
+    covariate is codes into its levels. Before, they may be `Text` or a Series of times.
+    """
 
     source: Column
     target: Column
-    weight: np.ndarray | None
-    covariates: tuple[Column, ...]
-    dated: np.ndarray  # for each covariate, whether it holds moments in time
+    weight: Any
+    covariates: tuple
 
 
 def read_columns(table: Table, roles: Roles) -> Columns:
-    """Read and check the columns that have a role, or raise `BadRow`."""
-    weight = None
-    source, target = _ids(table, roles.source), _ids(table, roles.target)
-    if roles.weight is not None:
-        weight = _weights(table.column(roles.weight), roles.names[roles.weight])
-    cells = [table.cells(i) for i in roles.covariates]
-    covariates = tuple(seconds(c) if isinstance(c, pd.Series) else c for c in cells)
-    for i, column in zip(roles.covariates, covariates, strict=True):
-        values = as_numbers(column) if _holds_numbers(column) else np.empty(0)
+    """Read the columns that have a role and check the ids, or raise `BadRow`."""
+
+    def read(i: int) -> Any:
+        if i in roles.unread:
+            return np.broadcast_to(np.nan, table.n_rows)
+        return Text(cells) if isinstance(cells := table.cells(i), Coded) else cells
+
+    ends = _ids(table, roles.source), _ids(table, roles.target)
+    weight = None if roles.weight is None else read(roles.weight)
+    return Columns(*ends, weight, tuple(map(read, roles.covariates)))
+
+
+def survey(column: Any) -> Counter:
+    """Return what `choose_forms` must know of a column, which adds up over its parts."""
+    if isinstance(column, pd.Series):
+        kind = "time" if column.dtype.kind == "M" else "duration"
+        zone = getattr(column.dt, "tz", None) or ""
+        return Counter({"rows": len(column), Form(kind, "", zone): len(column)})
+    return column.survey() if isinstance(column, Text) else Counter()
+
+
+def type_columns(columns: Columns, roles: Roles) -> Columns:
+    """Convert the weight and the covariates to their forms, or raise `BadRow`."""
+    weight, covariates = None, list(columns.covariates)
+    if (i := roles.weight) is not None:
+        weight = _weights(columns.weight, roles.forms[i], roles.names[i])
+    for place, i in enumerate(roles.covariates):
+        if i not in roles.unread:
+            covariates[place] = _typed(
+                covariates[place], roles.forms[i], roles.names[i]
+            )
+    return columns._replace(weight=weight, covariates=tuple(covariates))
+
+
+def _typed(column: Any, form: Form, name: Any) -> Column:
+    if form.kind == "category":
+        coded = column.column if isinstance(column, Text) else as_coded(column)
+        spelt = spell(coded.values)
+        codes, levels = pd.factorize(spelt.where(spelt != ""))
+        return Coded(coded.decode(codes, -1), levels)
+    if isinstance(column, Text):
+        column = column.column.decode(as_floats(column.read(form, name)), np.nan)
+    elif isinstance(column, pd.Series):
+        column = as_floats(column)
+    if column.dtype.kind == "f":
+        fault = "is infinite. Replace each 'inf' with a number, or with NaN if missing."
+        _refuse(np.isinf(column), name, fault)
+    return column
+
+
+def _weights(column: Any, form: Form, name: Any) -> np.ndarray:
+    form = NUMBER if form.kind == "category" else form
+    fault = (
+        "has a weight that is missing (NaN), infinite or not a number. Fill it in, or "
+        "drop the row."
+    )
+    if isinstance(column, Text):
         _refuse(
-            np.isinf(values),
-            roles.names[i],
-            "is infinite. Replace it with a number, or with NaN if it is missing.",
+            column.column.decode(column.convert(form).isna().to_numpy(), True),
+            name,
+            fault,
         )
-    dated = np.array([_holds_moments(column) for column in cells], bool)
-    return Columns(source, target, weight, covariates, dated)
-
-
-def _holds_moments(column: Column | pd.Series) -> bool:
-    if isinstance(column, Coded):
-        return bool(_dates(column.values[: len(_BLANKS) + 1]).any())
-    return column.dtype.kind == "M"
-
-
-def _dates(values: pd.Index) -> np.ndarray:
-    """Flag the values that begin with an ISO date."""
-    return np.asarray(values.astype(str).str.match(r"\s*\d{4}-\d\d-\d\d"), dtype=bool)
-
-
-def _holds_numbers(column: Column) -> bool:
-    if isinstance(column, Coded):
-        return not column.categorical and column.values.inferred_type != "string"
-    return column.dtype.kind == "f"
+    weights = np.asarray(_typed(column, form, name), float)
+    _refuse(np.isnan(weights), name, fault)
+    _refuse(
+        weights < 0,
+        name,
+        "has a negative weight. A weight counts copies of its row: leave out weight= "
+        "to use a signed column as a covariate.",
+    )
+    return weights
 
 
 def _refuse(bad: np.ndarray, name: Any, fault: str) -> None:
     if bad.any():
-        raise BadRow(int(bad.argmax()), name, fault)
+        raise BadRow(int(bad.argmax()), "", f" of column {name!r} {fault}")
 
 
 def missing(column: Column) -> np.ndarray:
@@ -109,16 +134,16 @@ def _ids(table: Table, position: int) -> Column:
     absent = missing(column)
     if absent.any():
         row = int(absent.argmax())
-        cells = (table.column(i)[row : row + 1] for i in range(len(table.names)))
-        if all(missing(cell)[0] for cell in cells):
+        cells = (table.cells(i, slice(row, row + 1)) for i in range(len(table.names)))
+        if all(missing(as_coded(cell))[0] for cell in cells):
             raise BadRow(
                 row,
-                None,
-                "is wholly empty (NaN), and every row of X gets a row of output. Drop "
+                "",
+                " is wholly empty (NaN), and every row of X gets a row of output. Drop "
                 "such rows first, as with X.dropna(how='all').",
             )
-        raise BadRow(
-            row,
+        _refuse(
+            absent,
             name,
             "has a missing id (NaN). Drop the row or fill it in. If an id such as 'NA' "
             "was read as missing, read the file with skline.read_edges.",
@@ -162,82 +187,3 @@ def _whole(values: np.ndarray, name: Any) -> np.ndarray:
         "may have merged. Keep the column as integers or strings from the start.",
     )
     return values.astype(np.int64)
-
-
-def _weights(column: Column, name: Any) -> np.ndarray:
-    weights = as_numbers(column)
-    _refuse(
-        ~np.isfinite(weights),
-        name,
-        "has a weight that is missing (NaN), infinite or not a number. Fill it in, or "
-        "drop the row.",
-    )
-    _refuse(
-        weights < 0,
-        name,
-        "has a negative weight. A weight counts copies of its row: leave out weight= "
-        "to use a signed column as a covariate.",
-    )
-    return weights
-
-
-def blanks(values: pd.Index) -> np.ndarray:
-    """Flag the texts that stand for a missing number."""
-    return np.asarray(values.astype(str).str.strip().str.lower().isin(_BLANKS))
-
-
-def parse_numbers(values: pd.Index) -> np.ndarray:
-    """Read each value as a number, or as an ISO time in seconds, or else as NaN."""
-    if values.dtype.kind in "mM":
-        return seconds(values)
-    if values.inferred_type in ("timedelta", "time"):
-        return seconds(pd.to_timedelta(values.astype(str)))
-    parsed = np.array(
-        pd.to_numeric(values.astype(object), errors="coerce"), dtype=float
-    )
-    rest = np.flatnonzero(np.isnan(parsed))
-    text = values[rest].astype(str).str.strip()
-    dated = _dates(text)
-    if dated.any():
-        parsed[rest[dated]] = seconds(
-            pd.to_datetime(text[dated], format="ISO8601", errors="coerce", utc=True)
-        )
-    return parsed
-
-
-def as_numbers(column: Column) -> np.ndarray:
-    """Return a column as floats, with NaN wherever it holds no number."""
-    if isinstance(column, Coded):
-        return column.decode(parse_numbers(column.values), np.nan)
-    return column.astype(float, copy=False)
-
-
-def as_coded(column: Column) -> Coded:
-    """Return a column as codes into its values."""
-    if isinstance(column, Coded):
-        return column
-    codes, values = pd.factorize(column)
-    return Coded(codes, pd.Index(values))
-
-
-def trim(column: Column) -> Column:
-    """Forget the values that no row of a coded column uses."""
-    if isinstance(column, np.ndarray):
-        return column
-    used, codes = np.unique(column.codes, return_inverse=True)
-    kept = used[used >= 0]
-    return Coded(
-        codes - (len(used) - len(kept)), column.values[kept], column.categorical
-    )
-
-
-def stack(columns: list[Column]) -> Column:
-    """Join the pieces of one column end to end."""
-    columns = [column for column in columns if len(column)] or columns[:1]
-    arrays = [column for column in columns if isinstance(column, np.ndarray)]
-    if len(arrays) == len(columns):
-        return np.concatenate(arrays)
-    pieces = [as_coded(column) for column in columns]
-    values = pieces[0].values.append([piece.values for piece in pieces[1:]]).unique()
-    codes = [piece.decode(values.get_indexer(piece.values), -1) for piece in pieces]
-    return Coded(np.concatenate(codes), values, any(p.categorical for p in pieces))

@@ -1,93 +1,143 @@
-"""The rows of a file whose layout is known, parsed by pandas."""
+"""The rows of a file whose layout is known, parsed by pandas a piece at a time."""
 
 import io
 import re
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
-from skline._input.dialects import Layout
-from skline._input.file_values import NUMBER, has_padded_integers, is_number
+from skline._input.lines import Layout
+from skline._input.spellings import MISSING, OTHER, is_number
+
+_PIECE = 1 << 21  # characters, which stay in the cache
+_GAPS = {form for m in MISSING for form in (m, m.upper(), m.title(), "NaN", "NaT")}
+_PLAIN = r"-?(0|[1-9][0-9]*)([{}][0-9]+)?([eE][-+]?[0-9]+)?"
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
+_FIRST_CELLS = {"if": "1", "M": "2000-01-01", "": "x"}  # by kind of NumPy type
+_REMARKED = np.isin(range(256), list(b'#%` \t,;|+:-"'))  # how a comment may start
 
 
-def _could_convert(cell: str) -> bool:
-    return cell.lower() in ("", "true", "false") or is_number(cell)
+def _all(pattern: str, cells: list[str], gaps: Collection[str]) -> bool:
+    present = [cell for cell in cells if cell not in gaps]
+    return bool(present) and all(map(re.compile(pattern).fullmatch, present))
 
 
-def _read(data: bytes, layout: Layout, text: set[int], missing: dict) -> pd.DataFrame:
-    try:
+def _padding(chars: np.ndarray, sep: str, mark: str) -> np.ndarray:
+    """Find the fields such as ``007``, ``+7`` and ``-0``, which parsing would alter."""
+    digit, zero = chars - np.uint8(48) < 10, chars == ord("0")
+    found = zero[1:-2] & digit[2:-1] & ~digit[:-3] | (chars[1:-2] == ord("+"))
+    found |= (chars[1:-2] == ord("-")) & zero[2:-1] & (chars[3:] != ord(mark))
+    places = np.flatnonzero(found)
+    return places[np.isin(chars[places], list(f'{sep}\n\t "'.encode()))] + 1
+
+
+class Parser:
+    """Lets pandas type the columns where it is sure to agree with `choose_forms`."""
+
+    def __init__(self, layout: Layout, decimal: str | None, gaps: Collection[str]):
+        self.layout, self.gaps, columns = layout, {*_GAPS, *gaps}, layout.columns
+        plain = {
+            mark: [
+                i
+                for i, c in enumerate(columns)
+                if _all(_PLAIN.format(mark), c, self.gaps)
+            ]
+            for mark in ".,"
+        }
+        self.shown = {  # the marks of those columns that could not be grouping
+            m
+            for m in plain
+            for i in plain[m]
+            if any(
+                m in c and c not in self.gaps and not is_number(c, OTHER[m])
+                for c in columns[i]
+            )
+        }
+        commas = layout.sep == ";" or any(
+            "," in c and is_number(c) for cells in columns for c in cells
+        )
+        marks = {decimal} - {None} or self.shown or set("" if commas else ".")
+        self.mark = min(marks) if len(marks) == 1 else "\1"  # which reads no fraction
+        numbers = plain.get(self.mark, {*plain["."]} & {*plain[","]})
+        times = [i for i, c in enumerate(columns) if _all(_ISO, c, self.gaps)]
+        self.kinds = dict.fromkeys(numbers, "if") | dict.fromkeys(times, "M")
+
+    def _csv(self, data: bytes, typed: Collection[int], **options: Any) -> pd.DataFrame:
+        sep, columns = self.layout.sep, range(len(self.layout.columns))
         return pd.read_csv(
             io.BytesIO(data),
-            sep=r"\s+" if layout.sep == " " else layout.sep,
-            names=range(len(layout.columns)),
-            index_col=False,
-            dtype=dict.fromkeys(text, str),
+            sep=r"\s+" if sep == " " else sep,
+            names=columns,
+            decimal=self.mark,
             keep_default_na=False,
-            na_values=missing,
+            na_values={i: self.gaps if i in typed else [""] for i in columns},
             skipinitialspace=True,
-            # In chunks, pandas 2 drops the extra fields of a line that starts one.
             low_memory=False,
+            **options,
         )
-    except pd.errors.ParserError as error:
-        raise ValueError(
-            f"A line has too many fields, or opens a quote that is never closed "
-            f"({str(error).split('error: ')[-1].strip()}). Quote any value that "
-            "holds the separator, or leave out closing lines with skipfooter=."
-        ) from None
 
+    def _parse(self, piece: str, text: set[int]) -> pd.DataFrame:
+        """Parse whole lines, with text wherever another type would change a cell."""
+        sep, columns = self.layout.sep, range(len(self.layout.columns))
+        kinds = {i: self.kinds[i] for i in self.kinds.keys() - text}
+        # A first row of our own fixes the width, and keeps pandas from converting text.
+        first = sep.join(_FIRST_CELLS[kinds.get(i, "")] for i in columns)
+        chars = np.frombuffer(data := f"{first}\n{piece}\n\n".encode(), np.uint8)
+        if _REMARKED[chars[np.flatnonzero(chars[:-3] == ord("\n")) + 1]].any():
+            data = f"{first}\n{self.layout.without_comments(piece)}\n\n".encode()
+            chars = np.frombuffer(data, np.uint8)
+        times = [i for i in kinds if kinds[i] == "M"]
+        frame = self._csv(data, kinds, parse_dates=times, date_format="ISO8601")
+        types = frame.dtypes
+        wrong = {
+            i for i in kinds if types[i].kind not in kinds[i] or hasattr(types[i], "tz")
+        }
+        numbers = [*kinds.keys() - wrong - {*times}]
+        if numbers and len(places := _padding(chars, sep, self.mark)):
+            # A column holds such a field if altering them all alters it.
+            (chars := chars.copy())[places] = ord("1")
+            altered = self._csv(chars.tobytes(), kinds, usecols=numbers)
+            wrong |= {i for i in numbers if not altered[i].equals(frame[i])}
+        if wrong:
+            return self._parse(piece, text | wrong)
+        if any(space in data for space in b' \t"' if space != ord(sep)):
+            for i in set(columns) - kinds.keys():
+                frame[i] = (cells := frame[i].str.strip()).mask(cells == "")
+        return frame.iloc[1:]
 
-def _check_quotes(table: pd.DataFrame, layout: Layout, columns: Collection) -> None:
-    """Stop where a stray quote has swallowed the lines up to the next one."""
-    for i in columns:
-        swallowed = table[i].str.contains(f"\n.*{re.escape(layout.sep)}")
-        if layout.sep != " " and swallowed.any():
-            raise ValueError(
-                f"A quote on {layout.locate(int(swallowed.argmax()))} is closed only "
-                "on a later line, which joins several edges into one. Remove it."
-            )
+    def read(self, text: set[int]) -> pd.DataFrame:
+        """Return columns numbered from 0, with missing values for empty cells.
 
-
-def read_table(
-    layout: Layout, ends: tuple[int, int], text: set[int], missing: Collection[str]
-) -> pd.DataFrame:
-    """Read the edges into columns numbered from 0, without the empty rows.
-
-    A column comes back as numbers only where pandas' parser is sure to be right.
-    Every other column, and those in `text`, comes back as text without its padding.
-    """
-    above = re.match(f"(?:.*\n){{{layout.start}}}", layout.text)
-    assert above
-    # Empty lines in place of the header keep pandas' line numbers true.
-    data = b"\n" * layout.start + layout.text[above.end() :].encode()
-    text = set(text)
-    for i, cells in enumerate(layout.columns):
-        pattern = re.compile("-?[0-9]+") if i in ends else NUMBER["."]
-        cells = cells if i in ends else [c for c in cells if c not in missing]
-        if not all(pattern.fullmatch(cell) and "," not in cell for cell in cells):
-            text.add(i)
-    if text.intersection(ends) or has_padded_integers(data, layout.sep):
-        text.update(ends)
-
-    every = set(range(len(layout.columns)))
-    # pandas 3 builds text far faster when it is not asked to, so ask only where
-    # the first cells could pass for numbers, and check what comes back.
-    forced = {i for i in text if all(map(_could_convert, layout.columns[i]))}
-    table = _read(data, layout, forced, dict.fromkeys(every - text - {*ends}, missing))
-    kinds = {i: "i" if i in ends else "iuf" for i in every - text}
-    if any(table[i].dtype.kind not in kind for i, kind in kinds.items()) or any(
-        pd.api.types.infer_dtype(table[i]) != "string" for i in text
-    ):
-        text = every
-        table = _read(data, layout, text, {})
-
-    padded = any(space.encode() in data for space in " \t" if space != layout.sep)
-    for i in text if padded or b'"' in data else ():
-        table[i] = table[i].str.strip()
-    if text.issuperset(ends) and (empty := table[ends[0]] == "").any():
-        empty &= (table.isna() | table.isin([""])).all(axis=1)
-        if empty.any() and text != every:  # The gaps have made floats of integers.
-            return read_table(layout, ends, every, missing)
-        table = table[~empty].reset_index(drop=True)
-    if b'"' in data:
-        _check_quotes(table, layout, text if layout.sep == "\t" else text & {*ends})
-    return table
+        Each is integers, floats, times, or else text without its padding.
+        """
+        content, start = self.layout.text, self.layout.start
+        cuts = {
+            content.index("\n", i) + 1 for i in range(start, len(content), _PIECE)[1:]
+        }
+        spans = pairwise(sorted({start, *cuts, len(content)}))
+        try:
+            with ThreadPoolExecutor(cpu_count()) as pool:
+                frames = [
+                    *pool.map(lambda s: self._parse(content[slice(*s)], text), spans)
+                ]
+        except pd.errors.ParserError:  # perhaps from a cut within quotes
+            try:
+                frames = [self._parse(content[start:], text)]
+            except pd.errors.ParserError as error:
+                above = content.count("\n", 0, start) - 1
+                why = str(error).split("error: ")[-1].strip()
+                why = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + above), why)
+                raise ValueError(
+                    "A line has too many fields, or opens a quote that is never closed "
+                    f"({why}). Quote any value that holds the separator, or leave out "
+                    "closing lines with skipfooter=."
+                ) from None
+        worded = np.array([[type.kind == "O" for type in f.dtypes] for f in frames])
+        if len(mixed := np.flatnonzero(worded.any(axis=0) & ~worded.all(axis=0))):
+            return self.read(text.union(mixed.tolist()))
+        return pd.concat(frames, ignore_index=True)

@@ -1,7 +1,7 @@
 """Graph objects and adjacency matrices, turned into edge lists."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,17 +12,20 @@ from scipy import sparse
 from skline._checks import check_option
 
 
-def edge_table(
-    source: Any, target: Any, columns: Iterable[tuple[Any, Any]]
-) -> pd.DataFrame:
-    """Put the ends first; a name that is taken gets ``.1``, as in pandas."""
+def free_name(name: Any, taken: Container) -> Any:
+    """Return a name for a column, with ``.1`` after it if it is taken, as in pandas."""
+    free, copies = name, 0
+    while free in taken:
+        copies += 1
+        free = f"{name}.{copies}"
+    return free
+
+
+def edge_table(source: Any, target: Any, columns: Iterable[tuple]) -> pd.DataFrame:
+    """Put the ends first, and the other columns after them."""
     table = {"source": source, "target": target}
     for name, values in columns:
-        free, copies = name, 0
-        while free in table:
-            copies += 1
-            free = f"{name}.{copies}"
-        table[free] = values
+        table[free_name(name, table)] = values
     return pd.DataFrame(table, copy=False)
 
 
@@ -46,26 +49,52 @@ def _check_names(names: pd.Index, remedy: str) -> None:
         )
 
 
-def _from_networkx(graph: Any) -> pd.DataFrame:
+def _orient(
+    ends: np.ndarray, sides: list, bipartite: bool, directed: bool
+) -> np.ndarray:
+    """Put each edge's end on the first side first, given each vertex's side."""
+    side, names = pd.factorize(pd.Series(sides, dtype=object))
+    side = side if len(names) != 2 or names[1] != 0 else 1 - side
+    marked = len(names) == 2 and (np.sort(side[ends], axis=1) == (0, 1)).all()
+    if marked and (bipartite or not directed):
+        return np.where(side[ends[:, :1]] == 1, ends[:, ::-1], ends)
+    if bipartite and np.isin(ends[:, 0], ends[:, 1]).any():
+        raise ValueError(
+            "bipartite=True needs each edge to join the two sides that the vertices' "
+            "attribute 'bipartite' gives, or 'type' in igraph. Set it to 0 or 1."
+        )
+    return ends
+
+
+def _from_networkx(graph: Any, bipartite: bool) -> pd.DataFrame:
     # One flat list: a million live tuples would keep the garbage collector busy.
     flat = list(chain.from_iterable(graph.edges(data=True)))
-    data = flat[2::3]
+    sources, targets, data = flat[0::3], flat[1::3], flat[2::3]
+    sides = [side for _, side in graph.nodes(data="bipartite")]
+    if bipartite or any(side is not None for side in sides):
+        ids = pd.Index(list(graph), dtype=object, tupleize_cols=False)
+        ends = np.column_stack([ids.get_indexer(_ids(e)) for e in (sources, targets)])
+        ends = _orient(ends, sides, bipartite, graph.is_directed())
+        sources, targets = (ids[end].tolist() for end in ends.T)
     names = dict.fromkeys(chain.from_iterable(data))
     columns = ((name, [edge.get(name) for edge in data]) for name in names)
-    return edge_table(_ids(flat[0::3]), _ids(flat[1::3]), columns)
+    return edge_table(_ids(sources), _ids(targets), columns)
 
 
-def _from_igraph(graph: Any) -> pd.DataFrame:
+def _from_igraph(graph: Any, bipartite: bool) -> pd.DataFrame:
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int64)
-    ids = pd.Index(np.arange(graph.vcount()))
+    ids, known = (
+        pd.Index(np.arange(graph.vcount(), dtype=np.int64)),
+        graph.vs.attributes(),
+    )
     # igraph.Graph.from_networkx keeps the names under "_nx_name".
-    for key in ("name", "_nx_name"):
-        if key in graph.vs.attributes():
-            ids = pd.Index(_ids(graph.vs[key]))
-            _check_names(ids, f"`del graph.vs[{key!r}]`")
-            break
+    for key in [key for key in ("name", "_nx_name") if key in known][:1]:
+        ids = pd.Index(_ids(graph.vs[key]))
+        _check_names(ids, f"`del graph.vs[{key!r}]`")
+    sides = next((graph.vs[key] for key in ("bipartite", "type") if key in known), [])
+    ends = _orient(ends.reshape(-1, 2), sides, bipartite, graph.is_directed())
     columns = ((name, graph.es[name]) for name in graph.es.attributes())
-    return edge_table(ids[ends[0::2]], ids[ends[1::2]], columns)
+    return edge_table(ids[ends[:, 0]], ids[ends[:, 1]], columns)
 
 
 def _name_layers(graph: Any) -> dict:
@@ -197,7 +226,8 @@ def to_edge_list(
     bipartite : bool, default=False
         The rows and the columns of the matrices are different vertices, so any shape
         is accepted and every entry is given. Pass ``bipartite=True`` to the estimator
-        too. Graph objects ignore this.
+        too. In a graph object, the vertices of side 0 become the sources, as they
+        always do if it is undirected and marks its sides.
 
     Returns
     -------
@@ -220,7 +250,7 @@ def to_edge_list(
     check_option(directed, "directed", (False, True))
     check_option(bipartite, "bipartite", (False, True))
     if _is_graph(graph, "networkx"):
-        return _from_networkx(graph)
+        return _from_networkx(graph, bipartite)
     if _is_graph(graph, "igraph"):
-        return _from_igraph(graph)
+        return _from_igraph(graph, bipartite)
     return _from_matrices(_name_layers(graph), directed, bipartite)

@@ -1,8 +1,7 @@
-"""Read any supported container column by column, and say which column is what."""
+"""Read any supported container column by column."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,6 +11,20 @@ import scipy.sparse as sp
 
 CONVERT = "Convert it with skline.to_edge_list(...) first."
 _COMPLEX = "Complex data not supported: split it into two real columns."
+_CONVERTIBLE = ("integer", "floating", "boolean", "datetime", "timedelta")
+_SAMPLE = 1 << 10
+
+
+class BadRow(Exception):
+    """A fault in one row: its number, and the words before and after its place."""
+
+    def located(
+        self, place: Callable[[int], str] = "row {}".format, offset: int = 0
+    ) -> ValueError:
+        """Return the error to show, given a function that names a row."""
+        row, before, after = self.args
+        where = place(row + offset)
+        return ValueError(f"{before}{where if before else where.title()}{after}")
 
 
 class Sized:
@@ -46,42 +59,40 @@ class Table:
 
     names: list
     n_rows: int
-    read: Callable[[int, int], Column | pd.Series]  # a position, and how many rows
+    read: Callable[[int, Any], Column | pd.Series]  # a position, and which rows
 
-    def head(self, size: int) -> "Table":
-        """Return the first rows."""
-        return replace(self, n_rows=min(size, self.n_rows))
-
-    def cells(self, position: int) -> Column | pd.Series:
+    def cells(self, position: int, rows: Any = slice(None)) -> Column | pd.Series:
         """Return a column, which is a Series if it holds times."""
         try:
-            return self.read(position, self.n_rows)
+            return self.read(position, rows)
         except TypeError as error:
+            graph = " For a graph's edges, pass skline.to_edge_list(graph)."
             raise TypeError(
                 "Each cell of the X argument must be a string or a number, but column "
-                f"{self.names[position]!r} holds something else ({error}). Drop it or "
-                "spread it over columns, as skline.to_edge_list does for a graph."
+                f"{self.names[position]!r} holds something else ({error}). Drop it, or "
+                f"convert it with astype(str).{graph * ('dict' in str(error))}"
             ) from None
 
-    def column(self, position: int) -> Column:
-        """Return a column, with times as seconds."""
-        cells = self.cells(position)
-        return seconds(cells) if isinstance(cells, pd.Series) else cells
+    def head(self, position: int, size: int) -> list[str]:
+        """Return a column's first cells as text, with blanks for the missing."""
+        column = as_coded(self.cells(position, slice(size)))
+        return [str(column.values[code]) if code >= 0 else "" for code in column.codes]
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The positions of the columns that have a part to play."""
+def spread(size: int, most: int = _SAMPLE) -> np.ndarray:
+    """Return the rows of a sample: all, or the first few and others from end to end."""
+    if size <= most:
+        return np.arange(size)
+    rest = np.linspace(most // 8, size - 1, most - most // 8).astype(np.int64)
+    return np.r_[: most // 8, rest]
 
-    names: list
-    source: int
-    target: int
-    weight: int | None = None
-    covariates: tuple[int, ...] = ()
 
-    def without_weight(self) -> "Roles":
-        """Return the roles for placing new rows, whose weights do not matter."""
-        return replace(self, weight=None)
+def as_coded(column: Column | pd.Series) -> Coded:
+    """Return a column as codes into its values."""
+    if isinstance(column, Coded):
+        return column
+    codes, values = pd.factorize(column)
+    return Coded(codes, pd.Index(values))
 
 
 def is_dask(X: Any) -> bool:
@@ -95,16 +106,20 @@ def open_table(X: Any) -> Table:
         X = X._meta
     if sp.issparse(X):
         raise TypeError(f"X is a sparse matrix, not an edge list. {CONVERT}")
-    if hasattr(X, "is_directed"):
+    if hasattr(type(X), "is_directed"):
         raise TypeError(f"X is a graph object, not an edge list. {CONVERT}")
     if isinstance(X, pd.DataFrame):
-        return Table(list(X.columns), len(X), lambda i, n: _from_pandas(X.iloc[:n, i]))
+        return Table(
+            list(X.columns), len(X), lambda i, r: from_pandas(X.iloc[:, i].iloc[r])
+        )
+    if hasattr(type(X), "num_rows") and hasattr(X, "__arrow_c_stream__"):
+        X = nw.from_arrow(X, backend="pyarrow")  # a record batch, among others
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy table. Call its collect() method first.")
     if isinstance(frame, nw.DataFrame):
         return Table(
-            frame.columns, len(frame), lambda i, n: _from_narwhals(frame[:, i][:n])
+            frame.columns, len(frame), lambda i, r: _from_narwhals(frame[:, i][r])
         )
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.dtype.kind == "c":
@@ -119,20 +134,18 @@ def open_table(X: Any) -> Table:
             f"shape {array.shape}. Reshape your data into equally long rows of "
             "(source, target, ...), or read a file with skline.read_edges(path)."
         )
-    return Table(
-        list(range(array.shape[1])), len(array), lambda i, n: _from_array(array[:n, i])
-    )
+    names = list(range(array.shape[1]))
+    return Table(names, len(array), lambda i, rows: _from_array(array[rows, i]))
 
 
 def _from_array(values: np.ndarray) -> Column | pd.Series:
     if values.dtype.kind in "biuf":
         return values
-    return _from_pandas(
-        pd.Series(values, dtype=object if values.dtype == "O" else None)
-    )
+    return from_pandas(pd.Series(values, dtype=object if values.dtype == "O" else None))
 
 
-def _from_pandas(series: pd.Series) -> Column | pd.Series:
+def from_pandas(series: pd.Series) -> Column | pd.Series:
+    """Return a Series as an array or as codes, unless it holds times."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         return Coded(series.cat.codes.to_numpy(), series.cat.categories, True)
     if series.dtype == object and pd.api.types.infer_dtype(series) in _CONVERTIBLE:
@@ -142,17 +155,11 @@ def _from_pandas(series: pd.Series) -> Column | pd.Series:
         raise ValueError(_COMPLEX)
     if kind in "mM":
         return series
-    if kind == "f" and not isinstance(series.dtype, np.dtype):
-        return series.to_numpy(float, na_value=np.nan)
-    if kind == "f" or (kind in "biu" and not series.hasnans):
+    if kind not in "biuf":
+        return as_coded(series)
+    if isinstance(series.dtype, np.dtype) or (kind != "f" and not series.hasnans):
         return series.to_numpy(getattr(series.dtype, "numpy_dtype", None))
-    if kind in "biu":
-        return series.to_numpy(float, na_value=np.nan)
-    codes, values = pd.factorize(series)
-    return Coded(codes, pd.Index(values))
-
-
-_CONVERTIBLE = ("integer", "floating", "boolean")
+    return series.to_numpy(float, na_value=np.nan)
 
 
 def _from_narwhals(series: nw.Series) -> Column | pd.Series:
@@ -162,7 +169,11 @@ def _from_narwhals(series: nw.Series) -> Column | pd.Series:
         )
     categorical = series.dtype in (nw.Categorical, nw.Enum)
     if categorical and series.implementation.is_pyarrow():  # not always of strings
-        return _from_pandas(series.to_native().to_pandas())
+        return from_pandas(series.to_native().to_pandas())
+    if zone := getattr(series.dtype, "time_zone", None):
+        return pd.to_datetime(pd.Series(series.to_numpy()), utc=True).dt.tz_convert(
+            zone
+        )
     if not categorical and series.dtype != nw.String:
         return _from_array(series.to_numpy())
     series = series.cast(nw.String)
@@ -176,98 +187,11 @@ def _from_narwhals(series: nw.Series) -> Column | pd.Series:
     return Coded(codes, pd.Index(values), categorical)
 
 
-def seconds(times: Any) -> np.ndarray:
-    """Turn moments or durations into seconds, with NaN for a missing one."""
+def as_floats(times: pd.Series) -> np.ndarray:
+    """Return a Series as floats, with moments and durations in seconds."""
+    if times.dtype.kind not in "mM":
+        return times.to_numpy(float, na_value=np.nan)
     if times.dtype.kind == "M":
-        times = pd.DatetimeIndex(pd.to_datetime(times, utc=True))
+        times = pd.DatetimeIndex(pd.to_datetime(times, utc=True, cache=False))
         times = times - pd.Timestamp(0, unit="s", tz="UTC").as_unit("s")
     return np.asarray(pd.TimedeltaIndex(times) / pd.Timedelta(seconds=1), dtype=float)
-
-
-def find_roles(
-    table: Table,
-    *,
-    source: Any = None,
-    target: Any = None,
-    weight: Any = None,
-    covariates: Sequence | str | None = (),
-) -> Roles:
-    """Resolve column arguments; `covariates=None` means all the other columns."""
-    names = table.names
-    usable = [i for i, name in enumerate(names) if not _is_saved_index(name, i)]
-    if len(usable) < 2 and (source is None or target is None):
-        raise ValueError(
-            f"X has {len(usable)} feature(s) (shape={table.n_rows, len(usable)}) while "
-            "a minimum of 2 is required: an edge list needs a source column and a "
-            f"target column. Its columns are {names}; if they ran together, read the "
-            "file with skline.read_edges."
-        )
-    given = {"source": source, "target": target, "weight": weight}
-    found = {
-        role: _position(names, key, role)
-        for role, key in given.items()
-        if key is not None
-    }
-    for role in ("source", "target"):
-        named = [i for i in usable if str(names[i]).strip().lower() == role]
-        named = [
-            i for i in named if i not in (found.get("source"), found.get("target"))
-        ]
-        if role not in found and len(named) > 1:
-            raise ValueError(f"Several columns are called {role!r}. Pass {role}=.")
-        if role not in found and named:
-            found[role] = named[0]
-    for role, other in (("source", "target"), ("target", "source")):
-        if role not in found:
-            free = [i for i in usable if i not in found.values()]
-            ends = [i for i in usable if i != found.get("weight")][:2]
-            if not free or found.get(other, ends[0]) not in ends:
-                raise ValueError(
-                    f"Cannot tell which of the columns {names} is the {role}. "
-                    f"Pass {role}= with its name or position."
-                )
-            found[role] = free[0]
-    if len(set(found.values())) < len(found):
-        raise ValueError(
-            f"source, target and weight must be different columns; got {given}."
-        )
-    if covariates is None:
-        chosen = [i for i in usable if i not in found.values()]
-    else:
-        keys: Any = [covariates] if np.ndim(covariates) == 0 else covariates
-        chosen = [_position(names, key, "covariates") for key in keys]
-        if {found["source"], found["target"]} & set(chosen):
-            raise ValueError(
-                f"covariates must not include the source or target; got {covariates!r}."
-            )
-    return Roles(
-        names, found["source"], found["target"], found.get("weight"), tuple(chosen)
-    )
-
-
-def _is_saved_index(name: Any, position: int) -> bool:
-    """Recognise what pandas, Polars and Arrow call the row labels of a saved table."""
-    name = str(name)
-    if name.startswith("__index_level_") or (position == 0 and not name):
-        return True
-    return position < 5 and name.partition(".")[0] == "Unnamed: 0"
-
-
-def _position(names: list, key: Any, argument: str) -> int:
-    if isinstance(key, Integral) and not isinstance(key, bool):
-        places = {i for i, name in enumerate(names) if name == key}
-        if -len(names) <= int(key) < len(names):
-            places.add(int(key) % len(names))
-        if len(places) > 1:
-            raise ValueError(
-                f"{argument}={key} is the name of one column of X and the position of "
-                "another. Give the columns strings for names."
-            )
-        if places:
-            return places.pop()
-    elif isinstance(key, str) and names.count(key) == 1:
-        return names.index(key)
-    raise ValueError(
-        f"{argument}={key!r:.60} does not name one column of X. Give a position or "
-        f"one of the names {names[:30]}."
-    )

@@ -73,7 +73,9 @@ def plot_embedding(
         short(name) if isinstance(name, str) else f"component {name}"
         for name in open_table(embedding).names[:d]
     ]
-    codes, clusters = code_labels(np.zeros(total) if labels is None else labels, total)
+    codes, clusters = code_labels(
+        np.zeros(total) if labels is None else labels, embedding, total
+    )
     sizes = np.bincount(codes)
     colors = cluster_colors(sizes)
     rows = np.arange(total) if d == 1 else sample_rows(codes, max_edges)

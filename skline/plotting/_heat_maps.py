@@ -119,11 +119,11 @@ def plot_block_pairs(
         cell_of = np.minimum(cell_of, cell_of.T)
     cells, w = cell_of[r, s], edges.weights
     if labels is not None:
-        codes, clusters = code_labels(labels, len(edges))
+        codes, clusters = code_labels(labels, X, len(edges))
         best = commonest(cells, codes, w, 1).set_index("group")["item"]
         values = best.reindex(range(k * k), fill_value=-1).to_numpy()
     elif covariate is not None:
-        (column,) = read_covariates(X, rows, edges)
+        (column,) = read_covariates(rows, edges)
         if isinstance(column.values, Coded):
             raise ValueError(
                 f"covariate={covariate!r} is a category, which has no mean. Pass the "
@@ -273,14 +273,14 @@ def plot_profiles(
         covariates=covariates,
         bipartite=bipartite,
     )
-    codes, clusters = code_labels(labels, rows.census.n_rows)
+    codes, clusters = code_labels(labels, X, rows.census.n_rows)
     edges = CodedRows.join(rows.parts.items)
     w, sizes = edges.weights, np.bincount(codes)
     mass = np.bincount(codes, w)
     shown = np.sort(np.argsort(-mass, kind="stable")[:max_clusters])
     columns = [
         profile
-        for covariate in read_covariates(X, rows, edges)
+        for covariate in read_covariates(rows, edges)
         for profile in _profiles(covariate, codes, w, shown)
     ]
     if not columns:

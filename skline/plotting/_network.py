@@ -91,7 +91,7 @@ def plot_network(
             "positions and vertex_labels both place the vertices. Pass one of them."
         )
     rows = rows_in_memory(X, source=source, target=target, bipartite=bipartite)
-    codes, clusters = code_labels(labels, rows.census.n_rows)
+    codes, clusters = code_labels(labels, X, rows.census.n_rows)
     edges, n = CodedRows.join(rows.parts.items), len(rows.vertices)
     chosen = sample_rows(codes, max_edges)
     drawn, ends = np.unique(

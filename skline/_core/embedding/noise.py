@@ -16,7 +16,7 @@ _QUIET = 0.2  # the size of a direction of pure noise, in units of that noise
 _LOUDEST = 4.0  # the largest deviation of a direction, so that none hides the others
 _RARE = 0.04  # added to a mark's variance, so that a rare level makes no outliers
 _COUNTS = 3, 4, 5, 6, 8  # of the kinds that are tried across all the block pairs
-_MOST_DIRECTIONS = 10
+MOST_DIRECTIONS = 10
 _MIXTURE_ROWS = 5000
 
 
@@ -73,9 +73,9 @@ def noise_units(
     units = both @ white @ vectors * sizes
     if pooled:
         units /= np.maximum(sizes * np.sqrt(values) / _LOUDEST, 1)
-    if units.shape[1] > _MOST_DIRECTIONS:
+    if units.shape[1] > MOST_DIRECTIONS:
         axes = dense_eigenpairs(_covariance(z @ units, w))[1]
-        units = units @ axes[:, :_MOST_DIRECTIONS]
+        units = units @ axes[:, :MOST_DIRECTIONS]
     between = w @ (((z - w @ z - residual) @ both @ white) ** 2).sum(axis=1)
     return units, sizes[0], between / (1 + between)
 
@@ -127,13 +127,13 @@ def _informative_directions(
 ) -> np.ndarray:
     """Whiten the covariates, without collinear or, if many, dull directions."""
     scale = (w @ z**2).clip(1e-300) ** -0.5
-    if z.shape[1] > _MOST_DIRECTIONS:
+    if z.shape[1] > MOST_DIRECTIONS:
         # Favour a column that differs among the pairs, or has two modes within them.
         residual = z - _group_means(z, w, pairs)[pairs]
         scale = (w @ residual**2).clip(1e-4) ** -0.5
         scale /= unimodality(residual, w).clip(0.01, 1)
     values, vectors = dense_eigenpairs(((z * scale).T * w) @ (z * scale))
-    kept = min(_MOST_DIRECTIONS, np.count_nonzero(values > 1e-10 * values[0]))
+    kept = min(MOST_DIRECTIONS, np.count_nonzero(values > 1e-10 * values[0]))
     return scale[:, None] * vectors[:, :kept] / np.sqrt(values[:kept])
 
 

@@ -9,9 +9,7 @@ import pandas as pd
 
 from skline._core.terms.regression import Regression
 from skline._core.terms.scales import Scale
-from skline._edges.rows import CodedRows
-from skline._input.columns import as_coded, trim
-from skline._input.covariates import read_numbers, spell
+from skline._edges.rows import CodedRows, trim
 
 _CACHED = 1 << 17  # statistics that are formed at a time, to stay in the cache
 
@@ -40,7 +38,7 @@ class Number:
 
     def read(self, rows: CodedRows) -> np.ndarray:
         """Return the raw values."""
-        return read_numbers(rows.x[self.column], self.name)
+        return np.asarray(rows.x[self.column], float)
 
     def values(self, rows: CodedRows) -> np.ndarray:
         """Return those that the number describes, and NaN for the others."""
@@ -64,13 +62,12 @@ class Category:
     def encode(self, rows: CodedRows) -> np.ndarray:
         """Return the levels' numbers, with NaN for the missing."""
         if self.numeric:
-            values = read_numbers(rows.x[self.column], self.name)
+            values = np.asarray(rows.x[self.column], float)
             codes = find_levels(values, self.levels.to_numpy())
             return np.where(np.isnan(values), np.nan, codes)
-        coded = as_coded(trim(rows.x[self.column]))
-        names = spell(coded.values)
-        codes = self.levels.get_indexer(names) % (len(self.levels) + 1)
-        return coded.decode(np.where(names == "", np.nan, codes), np.nan)
+        coded = trim(rows.x[self.column])
+        codes = self.levels.get_indexer(coded.values) % (len(self.levels) + 1)
+        return coded.decode(codes.astype(float), np.nan)
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,9 @@ from skline._core.terms.features import Category, Features, Number
 from skline._core.terms.regression import find_regressions
 from skline._core.terms.scales import Scale
 from skline._edges.hashing import mix
-from skline._edges.rows import Census, CodedRows, Rows
-from skline._input.columns import as_coded, trim
-from skline._input.covariates import is_numeric, read_numbers, spell
+from skline._edges.rows import CodedRows, Rows, trim
 from skline._input.table import Coded, Column
 
-MOST_COVARIATES = 1000
 _MOST_ROWS = 1 << 17  # in the sample
 _MOST_CELLS = 1 << 22
 _MOST_LEVELS = 48  # the rarer values of a category share one more level
@@ -39,11 +36,6 @@ def sample_rows(rows: Rows) -> CodedRows:
 def find_features(rows: Rows, sample: CodedRows | None = None) -> Features:
     """Choose each covariate's model. A vertex pair counts once, whatever its rows."""
     names = [rows.roles.names[i] for i in rows.roles.covariates]
-    if len(names) > MOST_COVARIATES:
-        raise ValueError(
-            f"X has {len(names)} covariates, past the limit of {MOST_COVARIATES}. "
-            "Choose some with covariates=, or reduce them first, as with PCA."
-        )
     if not names:
         return Features()
     sample = sample_rows(rows) if sample is None else sample
@@ -55,12 +47,11 @@ def find_features(rows: Rows, sample: CodedRows | None = None) -> Features:
     }
     numbers, categories, left_out, seen = [], [], {}, set()
     for i, name in enumerate(names):
-        number, category, left_out[i] = _read(sample, w, i, name, rows.census)
+        number, category, left_out[i] = _read(sample, w, i, name, rows)
         if not (number or category):
             continue
-        numeric = bool(number or category.numeric)
         for end, (probe, owners) in probes.items():
-            if _is_owned(sample.x[i][probe], owners, name, numeric):
+            if _is_owned(sample.x[i][probe], owners):
                 left_out[i] = f"it describes the {end} vertex or the order of the rows"
         if left_out[i]:
             continue
@@ -85,25 +76,21 @@ def find_features(rows: Rows, sample: CodedRows | None = None) -> Features:
 
 
 def _read(
-    sample: CodedRows, w: np.ndarray, i: int, name: Any, census: Census
+    sample: CodedRows, w: np.ndarray, i: int, name: Any, rows: Rows
 ) -> tuple[Any, Any, str]:
     """Return a column's number and its category, or else why it has neither."""
-    column, gaps = sample.x[i], bool(census.gaps[i])
-    if isinstance(column, Coded) and (
-        column.categorical or not is_numeric(column, name)
-    ):
+    column, gaps = sample.x[i], bool(rows.census.gaps[i])
+    if isinstance(column, Coded):
         seen = column.codes >= 0
         totals = np.bincount(column.codes[seen], w[seen], len(column.values))
-        shares = pd.Series(totals).groupby(spell(column.values)).sum()
-        shares = shares.drop("", errors="ignore").round(6)
+        shares = pd.Series(totals).set_axis(column.values).sort_index().round(6)
         if len(shares) < 2:
             return None, None, _CONSTANT
         if len(shares) > _MOST_LEVELS and shares[shares <= 1].sum() > shares.sum() / 2:
             return None, None, "it is text that seldom repeats, as names of rows are"
         levels = shares.sort_values(ascending=False, kind="stable").index
         return None, Category(i, name, gaps, levels[:_MOST_LEVELS], False), ""
-    gaps |= isinstance(column, Coded)  # a row that the sample missed may spell one
-    values = read_numbers(column, name)
+    values = np.asarray(column, float)
     seen = ~np.isnan(values)
     if (w == 1).all():
         levels, shares = np.unique(values[seen], return_counts=True)
@@ -119,7 +106,7 @@ def _read(
     if np.count_nonzero(~apart) <= _CODES * (1 + ragged):
         return None, Category(i, name, gaps, pd.Index(levels), True), ""
     scale = Scale.fit(levels[~apart], shares[~apart], levels[[0, -1]])
-    latest = levels[-1] if census.dated[i] else np.inf
+    latest = levels[-1] if rows.roles.form(i).kind == "time" else np.inf
     number = Number(i, name, gaps, levels[apart], latest, scale)
     if not apart.any():
         return number, None, ""
@@ -153,19 +140,19 @@ def _probe(own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, own[rows]
 
 
-def _is_owned(column: Column, owners: np.ndarray, name: Any, numeric: bool) -> bool:
+def _is_owned(column: Column, owners: np.ndarray) -> bool:
     """Tell whether each vertex keeps to values of its own, far beyond chance.
 
     A row is *at home* if it ranks no further from its vertex's median than that has
     rows. So it is with a second id or an attribute of that end, and with a row's number
     or time in a table that is sorted by it.
     """
-    if numeric:
-        values = read_numbers(column, name)
-    else:
-        coded = as_coded(trim(column))
-        hashes = pd.util.hash_array(spell(coded.values).to_numpy(object))
+    if isinstance(column, Coded):
+        coded = trim(column)
+        hashes = pd.util.hash_array(coded.values.to_numpy(object))
         values = coded.decode(hashes.astype(float), np.nan)
+    else:
+        values = column.astype(float)
     seen = ~np.isnan(values)
     ranks, owners = rankdata(values[seen]), owners[seen]
     _, starts, sizes = np.unique(owners, return_index=True, return_counts=True)

@@ -1,0 +1,119 @@
+"""Catch the rows of a file that are not edges."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from skline._input.lines import Layout
+from skline._input.spellings import MISSING
+from skline._input.table import BadRow
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+def _refuse(bad: pd.Series, before: str, after: str) -> None:
+    if bad.any():
+        raise BadRow(int(bad.argmax()), before, after)
+
+
+def lacking_ends(
+    source: pd.Series, target: pd.Series, missing_ends: str, gaps: set
+) -> np.ndarray:
+    """Flag the rows that lack an end, or refuse them unless they are to be dropped."""
+    drop = missing_ends == "drop"
+    lacking, marks = np.zeros(len(source), bool), {"", "\\N", *(gaps if drop else ())}
+    if drop:  # NA is an id among words, but not among integers
+        cells = map(str, pd.concat([source, target]).dropna().unique().tolist())
+        words = {cell for cell in cells if not cell.lstrip("-").isdigit()} - marks
+        marks |= words if all(word.lower() in MISSING for word in words) else set()
+    for end, column in (("source", source), ("target", target)):
+        absent = column.isna() | (column.dtype.kind == "O" and column.isin(marks))
+        lacking |= absent.to_numpy()
+        if not drop:
+            _refuse(
+                absent,
+                "The edge on ",
+                f" has no {end}. Pass missing_ends='drop' to leave out such rows, or "
+                "skiprows= or skipfooter= for lines above or below the edges.",
+            )
+    if lacking.all():
+        raise ValueError(
+            "The file holds no edges: no row has both a source and a target."
+        )
+    return lacking
+
+
+def check_rows(
+    table: pd.DataFrame,
+    layout: Layout,
+    ends: tuple[int, int],
+    ids: str,
+    skiprows: int | None,
+    skipfooter: int | None,
+) -> None:
+    """Stop at a stray quote, a second header, a line of counts or a row of totals."""
+    names, sep, (u, v) = layout.names, layout.sep, ends
+    for i in (
+        (table if sep == "\t" else ends) if sep != " " and '"' in layout.text else ()
+    ):
+        if table[i].dtype.kind == "O":
+            _refuse(
+                table[i].str.contains(f"\n.*{re.escape(sep)}", na=False),
+                "A quote on ",
+                " is closed only on a later line, which joins several edges. Remove it.",
+            )
+    if names and table[u].dtype.kind == "O":
+        _refuse(
+            (table[u] == names[u]) & (table[v] == names[v]),
+            "The header is repeated on ",
+            ". Remove that line, or pass header=False if both are edges.",
+        )
+    first = [cells[0] for cells in layout.columns]
+    below = layout.columns[u][1:] + layout.columns[v][1:]
+    worded = not any(
+        re.search(r"\d", first[i]) or first[i].lower() in MISSING for i in ends
+    )
+    if (
+        names
+        and ids != "text"
+        and worded
+        and len(below) > 4
+        and all(map(str.isdigit, below))
+    ):
+        raise BadRow(
+            0,
+            "The words on ",
+            ", above integer ids, could be units or a second header. Remove that line, "
+            "or pass ids='text' if it is an edge.",
+        )
+    last = table[0].iloc[-1]
+    if (
+        skipfooter is None
+        and _TOTAL.fullmatch(str(last))
+        and not table.iloc[:-1].isin([last]).any(axis=None)
+    ):
+        raise BadRow(
+            len(table) - 1,
+            f"{last!r} on ",
+            " could start a row of totals. Pass skipfooter=1 to leave it out, or "
+            "skipfooter=0 if it is an edge.",
+        )
+    if (
+        skiprows is None
+        and not names
+        and len(table) > 4
+        and first[-1] == str(len(table) - 1)
+    ):
+        pairs = table[[0, 1]].to_numpy()
+        if (
+            pairs.dtype.kind == "i"
+            and pairs[1:].max() <= pairs[0, : len(first) - 1].max()
+        ):
+            raise BadRow(
+                0,
+                f"{first} on ",
+                " could count the vertices and the edges. Pass "
+                f"skiprows={layout.locate(0).split()[-1]} to leave it out, or skiprows=0 "
+                "if it is an edge.",
+            )

@@ -1,0 +1,84 @@
+"""Formats that are more than lines of fields: Matrix Market and networkx's lists."""
+
+import ast
+import io
+import re
+from functools import cache
+
+import pandas as pd
+from scipy.io import mmread
+
+from skline._input.graphs import edge_table, to_edge_list
+
+_MARKET = re.compile(
+    r"\s*%+MatrixMarket +matrix +(?P<form>\w+) +\w+ +(?P<symmetry>\S+).*\n"
+    r"(?:[ \t]*(?:%.*)?\n)*[ \t]*(?P<rows>\d+)\s+(?P<columns>\d+)[ \t]*(?P<size>\d*)",
+    re.IGNORECASE,
+)
+_NETWORKX = re.compile(r"(?:#.*\n|\n)*[^{\n]+([ ,;|\t])\{('.*)?\}\n")
+
+
+def skip_lines(text: str, above: int, below: int) -> str:
+    """Leave out lines at both ends of a text; the others keep their numbers."""
+    if below:
+        text = "".join(text.rstrip().rsplit("\n", below)[:-below]) + "\n"
+    return "\n" * above + "".join(text.split("\n", above)[above:]) if above else text
+
+
+def is_bipartite(text: str) -> bool:
+    """Tell whether a header says that the two columns number different things."""
+    market = _MARKET.match(text)
+    return bool(
+        market["rows"] != market["columns"] if market else re.match(r"%\s*bip\b", text)
+    )
+
+
+def as_table(text: str) -> tuple[str | pd.DataFrame, int | None]:
+    """Return lines of fields or a table, and any number of entries that is announced."""
+    if not (market := _MARKET.match(text)):
+        dicts = _NETWORKX.match(text)
+        return _spread_dicts(text, dicts[1]) if dicts else text, None
+    if market["form"].lower() == "array":
+        return _read_dense_market(text, market), None
+    # The entries are KONECT's kind of list; SciPy would mirror and renumber them.
+    above = "% asym" + "\n" * market[0].count("\n")
+    return above + text[market.end() :], int(market["size"] or 0)
+
+
+def check_entries(announced: int | None, found: int) -> None:
+    """Require as many entries as a header announces."""
+    if announced not in (None, found):
+        raise ValueError(f"The file announces {announced} entries, but holds {found}.")
+
+
+def _read_dense_market(text: str, market: re.Match) -> pd.DataFrame:
+    """Read a Matrix Market array, whose size SciPy would take on trust."""
+    n, symmetry = int(market["rows"]), market["symmetry"].lower()
+    size = n * (n - 1) // 2 + n * (symmetry != "skew-symmetric")
+    size = n * int(market["columns"]) if symmetry == "general" else size
+    check_entries(size, len(re.findall(r"\n *[^%\s]", text[market.end() :])))
+    matrix = mmread(io.BytesIO(text.encode()))
+    edges = to_edge_list(matrix, bipartite=symmetry == "general")
+    edges[["source", "target"]] += 1
+    return edges
+
+
+def _spread_dicts(text: str, sep: str) -> str:
+    """Rewrite lines such as ``a b {'weight': 3}`` with a column for each key."""
+    parse, rows = cache(ast.literal_eval), []
+    text = re.sub(r"(?<=': )np\.\w+\((.*?)\)(?=[,}])", r"\1", text)  # NumPy's scalars
+    text = re.sub(r"(?<=': )(nan|-?inf)(?=[,}])", r"'\1'", text)
+    for number, line in enumerate(text.split("\n"), 1):
+        ends, brace, rest = line.partition(sep + "{")
+        if line.strip() and (brace or not line.startswith("#")):
+            try:
+                source, target = ends.split(sep)
+                rows.append((source, target, dict(parse("{" + (rest or "}")))))
+            except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                raise ValueError(
+                    f"Line {number}, {line!r:.80}, is not two ids and a dict of plain "
+                    "values. If ids hold spaces, write the file with delimiter='\\t'."
+                ) from None
+    sources, targets, dicts = zip(*rows, strict=True)
+    attributes = pd.DataFrame(list(dicts), dtype=object).items()
+    return edge_table(sources, targets, attributes).to_csv(sep="\t", index=False)

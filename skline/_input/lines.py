@@ -1,0 +1,96 @@
+"""Split a file's lines into cells, and tell its comments from its rows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from skline._input.spellings import MISSING, is_number
+
+MOST_COLUMNS = 10_000
+# "#" or "%" and then a space, so that hashtags stay ids; the fences and rules of a
+# pasted table; and a row of bare separators.
+REMARK = r""" *(?:[#%]+(?: .*)?|```\w*|[|+: ]*---[-|+: ]*|(?:[,;|\t ]|"")+)(?=\n)"""
+
+
+class Row(NamedTuple):
+    """A line, or several if a quoted cell runs over them."""
+
+    line: int  # from 1
+    end: int  # its offset in the text
+    cells: list[str]
+    remark: bool  # whether it looks like a comment
+
+
+def split_rows(text: str, sep: str, start: int = 0) -> Iterator[Row]:
+    """Split the lines that are not empty. A space stands for any run of white space."""
+    gap = r" \t" if sep == " " else re.escape(sep)
+    cell = rf' *(?:"([^"]*(?:""[^"]*)*)")?([^{gap}\n]*)'
+    row = rf"(?P<remark>{REMARK})\n|{cell}(?:[{gap}]{cell}){{0,{MOST_COLUMNS}}}.*\n"
+    cells_of, line = re.compile(rf"{cell}[{gap}\n]").findall, text.count("\n", 0, start)
+    for match in re.compile(row).finditer(text, start):
+        if '"' in (raw := match[0]):
+            cells = [
+                a.replace('""', '"') + b
+                for a, b in cells_of(raw)
+                if a or b or sep != " "
+            ]
+        else:
+            cells = raw.split(sep.strip(" ") or None, MOST_COLUMNS)
+        if any(cells := [cell.strip() for cell in cells]):
+            yield Row(line + 1, match.end(), cells, match["remark"] is not None)
+        line += raw.count("\n")
+
+
+@dataclass
+class Layout:
+    """What must be known of a file before pandas can read it."""
+
+    text: str
+    sep: str
+    names: list[str] | None
+    start: int  # the offset in the text below any title and header
+    columns: list[list[str]]  # the cells of the first edges
+
+    @cached_property
+    def _sample(self) -> tuple[set[str], list[int]]:
+        """The cells of the first edges, and the columns where they are all numbers."""
+        kinds = (
+            {is_number(c) for c in cells if c.lower() not in MISSING}
+            for cells in self.columns
+        )
+        numeric = [i for i, kind in enumerate(kinds) if kind == {True}]
+        return {cell for cells in self.columns for cell in cells}, numeric
+
+    def is_edge(self, cells: list[str]) -> bool:
+        """Tell whether a line that looks like a comment is a row after all.
+
+        It must fit the columns. If the format has comments, since it opens with one or
+        is separated by spaces, the line must also share a cell with other rows.
+        """
+        known, numeric = self._sample
+        if len(cells) != len(self.columns) or cells[0][:1] not in ("#", "%"):
+            return False
+        if not all(is_number(cells[i]) or cells[i].lower() in MISSING for i in numeric):
+            return False
+        commented = self.sep == " " or self.text.startswith(("#", "%"))
+        return not commented or bool(known.intersection(cells) - {""})
+
+    def without_comments(self, piece: str) -> str:
+        """Empty the comments among whole lines, so that lines keep their numbers."""
+        piece, parts, last, quotes = "\n" + piece, [], 1, 0
+        for match in re.finditer(rf"\n(?!\w)({REMARK})", piece):
+            parts.append(piece[last : match.start(1)])
+            quotes, last = quotes + parts[-1].count('"'), match.start(1)
+            rows = list(split_rows(match[1] + "\n", self.sep))
+            if quotes % 2 == 0 and not (rows and self.is_edge(rows[0].cells)):
+                last = match.end()
+        return "".join([*parts, piece[last:]])
+
+    def locate(self, row: int) -> str:
+        """Name the line that holds a row of the table."""
+        rows = split_rows(self.text, self.sep, self.start)
+        lines = (r.line for r in rows if not r.remark or self.is_edge(r.cells))
+        return f"line {next(islice(lines, row, None), 'the last')}"
