@@ -19,12 +19,12 @@ import pandas as pd
 import skline
 
 REFUSE = """
-import resource, sys, time, skline
+import sys, time, skline
 start = time.perf_counter()
 try:
     skline.read_edges(sys.argv[1])
 except ValueError as error:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
     print(f"{time.perf_counter() - start:.2f} s | {peak:.0f} MB | {error}")
 """
 

@@ -28,39 +28,39 @@ def memory_limit() -> int:
     return min(limits)
 
 
-class _SharedLimit:
-    """One limit on BLAS for all the threads that are at work.
+class _Threads:
+    """Limits that overlapping calls share, where a library has one for the process.
 
-    BLAS has one setting for the process. With a limit for each thread, the last to
-    finish would restore the value that it found, which is another thread's limit.
+    With a limit of its own, the last call to finish would restore the value that it
+    found, which is another call's limit.
     """
 
     def __init__(self) -> None:
-        self._lock, self._users, self._held = threading.Lock(), 0, ExitStack()
+        self._lock, self._calls = threading.Lock(), 0
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def limited(self) -> Iterator[None]:
+        """Keep BLAS and OpenMP to one thread, and leave them as they were found.
+
+        Their threads would compete with ours, and change a result's last bits.
+        """
+        select = _libraries().select
+        # threadpoolctl lets one thread at a time change OpenBLAS, until that thread
+        # leaves its outermost limit. So the shared one changes within `own`.
+        own = ExitStack()
         with self._lock:
-            if not self._users:
-                self._held.enter_context(
-                    _libraries().select(user_api="blas").limit(limits=1)
-                )
-            self._users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._held.close()
-
-
-_BLAS = _SharedLimit()
+            own.enter_context(select(internal_api=["openmp", "mkl"]).limit(limits=1))
+            if not self._calls:
+                shared = select(internal_api=["openblas", "blis", "flexiblas"])
+                self._shared = shared.limit(limits=1)
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._lock, own:
+                self._calls -= 1
+                if not self._calls:
+                    self._shared.restore_original_limits()
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep BLAS and OpenMP to one thread, and leave them as they were found.
-
-    Theirs would compete with ours, and their number would change a result's bits.
-    """
-    with _BLAS, _libraries().select(user_api="openmp").limit(limits=1):
-        yield
+one_thread = _Threads().limited

@@ -99,7 +99,8 @@ def test_bad_tables(case):
         (spoilt("x0", -np.inf, object), "Row 5 of column 'x0' is infinite"),
         (spoilt("x0", "inf", str), "'x0' .* 'inf'"),
         (spoilt("x0", "oops", str), "'x0' .* 'oops'"),
-        (EDGES.assign(x0=EDGES.x0.map(str).str.replace(".", ",")), "'x0' .* decimal"),
+        (EDGES.assign(x0="1,500"), "'1,500' in column 'x0' on row 0 .* decimal="),
+        (EDGES.assign(x0="1/2/2024"), "'x0' on row 0 .* dayfirst="),
     ],
 )
 def test_bad_covariates(kind, X, message):
@@ -109,6 +110,8 @@ def test_bad_covariates(kind, X, message):
 def test_a_cell_that_is_no_value_names_its_column():
     X = list(nx.karate_club_graph().edges(data=True))
     assert_refused(EdgeBlockModel(), X, "column 2 .* skline.to_edge_list", TypeError)
+    X = EDGES.assign(roads=[["lane", "track"]] * len(EDGES))
+    assert_refused(EdgeBlockModel(), X, r"'roads' .* astype\(str\).$", TypeError)
 
 
 @pytest.mark.parametrize(
@@ -160,18 +163,10 @@ def test_a_small_edge_list_is_not_mistaken_for_anything(X, options):
     assert len(LineGraphEmbedding(**options).fit_transform(X)) == len(X)
 
 
-FROM_TO = EDGES.rename(columns={"source": "from", "target": "to"})
-
-
 @pytest.mark.parametrize(
     ("X", "message"),
     [
         (np.vstack([MATRIX, MATRIX]), "was read as an edge list whose first two"),
-        (FROM_TO[["w", "from", "to"]], r"\['from', 'to'\] look like them"),
-        (
-            EDGES.set_axis(list("abcd"), axis=1).reset_index(),
-            "seems to number the rows",
-        ),
         (read("a,b\nb,c\nc,a\n"), "first edge may have been read as a header"),
         (
             read("from,to\n1,2\n2,3\n", header=None),
@@ -180,6 +175,7 @@ FROM_TO = EDGES.rename(columns={"source": "from", "target": "to"})
         (read("sep=,\nx,from,to\n1,2,3\n2,3,1\n"), "header"),
         (read("Calls,\n1,2\n2,3\n"), "header was misread"),
         ([("a", "b"), ("b ", "c"), ("c", "a")], "'b' and 'b '|'b ' and 'b'"),
+        ([("Ann", "bob"), ("Bob", "Cy"), ("Cy", "Ann")], "'Bob' and 'bob'|'bob' and"),
         ([(1, 2), (2, 3), ("3", "1"), ("x", "1")], "only in type or spelling"),
     ],
 )

@@ -91,7 +91,7 @@ def test_two_peaks_are_not_taken_for_a_tail(flat):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (lambda i: i.astype(str) + ",5", "'odd' holds text such as '0,5'"),
+        (lambda i: (1 + i % 9).astype(str) + ",500", "'1,500' in column 'odd'"),
         (
             lambda i: i.astype(str).where(i != 9, "nine"),
             "'odd' holds numbers, but also 'nine'",

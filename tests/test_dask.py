@@ -226,3 +226,33 @@ def test_a_killed_worker_costs_time_not_the_result(
     labels = EdgeBlockModel(3, random_state=0).fit_predict(partitioned(edges))
     assert not victims
     assert np.array_equal(labels.compute(), expected)
+
+
+@pytest.mark.parametrize(
+    "shuffle",
+    [
+        lambda X: X.merge(dd.from_pandas(pd.DataFrame({"source": range(40)}), 3)),
+        lambda X: X.shuffle("target"),
+        lambda X: X.drop_duplicates(split_out=2),
+    ],
+)
+def test_lazy_results_need_rows_that_keep_their_order(shuffle):
+    edges, pairs, _ = make_edge_sbm([20] * 2, (0.7, 0.1), random_state=0)
+    X = shuffle(dd.from_pandas(edges.assign(truth=pairs), 4))
+    model, embedding = (
+        EdgeBlockModel(2, covariates=[], random_state=0),
+        LineGraphEmbedding(),
+    )
+    for call in (model.fit, embedding.fit_transform, clone(embedding).fit(X).transform):
+        with pytest.raises(ValueError, match=r"persist\(\)"):
+            call(X)
+    X = X.persist()
+    found = X.assign(label=model.fit(X).labels_).compute()
+    assert adjusted_rand_score(found["truth"], found["label"]) == 1
+
+
+def test_the_ends_are_found_from_the_values_as_in_memory():
+    edges = make_edge_sbm([20] * 2, centers=1, random_state=0)[0]
+    X = edges[["x0", "source", "target"]].set_axis(["x", "p", "q"], axis=1)
+    model = EdgeBlockModel(2, random_state=0).fit(dd.from_pandas(X, 3))
+    assert model.covariates_.index.tolist() == ["x"]

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from skline import induced_edge_labels, vote_vertex_labels
+from skline import induced_edge_labels, summarize, vote_vertex_labels
 from skline.datasets import make_edge_sbm
+from skline.metrics import edge_cluster_score
 
 either_way = pytest.mark.parametrize("directed", [False, True])
 
@@ -128,3 +129,24 @@ def test_bad_votes(labels, n_blocks, message):
 def test_bad_blocks(blocks, options, message):
     with pytest.raises(ValueError, match=message):
         induced_edge_labels([(0, 1), (1, 2)], blocks, **options)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [summarize, edge_cluster_score, lambda X, labels: vote_vertex_labels(X, labels, 2)],
+)
+def test_labels_in_a_series_follow_their_index_or_are_refused(use):
+    edges, pairs, _ = make_edge_sbm([10] * 2, centers=1, random_state=0)
+    plain, mixed = pd.Series(pairs), edges.sample(frac=1, random_state=0)
+    for X, labels in ((edges, plain[mixed.index]), (mixed[:20], plain)):
+        assert np.array_equal(use(X, labels), use(X, pairs[X.index]))
+    named = mixed.rename(str)
+    assert np.array_equal(use(named, plain.rename(str)), use(named, pairs[mixed.index]))
+    doubtful = (
+        (mixed, plain),
+        (edges, plain.rename(str)),
+        (edges.to_numpy(), plain[::-1]),
+    )
+    for X, labels in doubtful:
+        with pytest.raises(ValueError, match=r"index differs.*to_numpy"):
+            use(X, labels)

@@ -304,3 +304,20 @@ def test_levels_show_the_gain_the_agreement_and_the_fitted_level():
     assert "number of blocks (3 fitted)" in [text.get_text() for text in texts(drawing)]
     with pytest.raises(ValueError, match="no levels_"):
         plot_levels(LineGraphEmbedding().fit(EDGES))
+
+
+@pytest.mark.parametrize(
+    "plot",
+    [
+        plot_network,
+        plot_profiles,
+        lambda X, labels: plot_block_pairs(X, BLOCKS, labels=labels),
+        lambda X, labels: plot_embedding(X.iloc[:, 2:], labels),
+    ],
+)
+def test_labels_in_a_series_follow_their_index(plot):
+    def pixels(labels):
+        (canvas := plot(EDGES, labels).figure.canvas).draw()
+        return np.asarray(canvas.buffer_rgba())
+
+    assert np.array_equal(pixels(pd.Series(PAIRS)[::-1]), pixels(PAIRS))

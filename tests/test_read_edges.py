@@ -77,6 +77,13 @@ FORMS = {
     "snap": "# Nodes: 3\n# FromNodeId\tToNodeId\tWeight\n" + BODY.replace(",", "\t"),
     "konect": "% asym posweighted\n% 3 3 3\n5 7  1.5\n7 9\t1234.25 \n 9 5 3\n",
     "konect, tabs": "%asym weighted\n5 7\t1.5\n7 9\t1234.25\n9 5\t3\n",
+    "konect, both": "% asym positive\n5 7 1.5\n7 9\t1234.25\n9 5 3\n",
+    "networkx": "5 7 {'weight': 1.5}\n7 9 {'weight': np.float64(1234.25)}\n"
+    "# c\n9 5 {'weight': 3}\n",
+    "bare row numbers": "a,b,weight\n0,5,7,1.5\n1,7,9,1234.25\n2,9,5,3\n",
+    "post before pre": "Post,Pre,weight\n7,5,1.5\n9,7,1234.25\n5,9,3\n",
+    "pounds": 'source,target,weight\n5,7,£1.50\n7,9,"£1,234.25"\n9,5,3\n',
+    "utf-16": CLEAN.encode("utf-16"),
     "matrix market": MARKET + "9 9 3\n" + BODY.replace(",", " "),
 }
 
@@ -105,9 +112,80 @@ def test_one_odd_id_keeps_both_columns_as_written(read, above, odd):
     assert edges["weight"].dtype == np.int64
 
 
-def test_an_extra_field_is_caught_at_the_start_of_a_pandas_chunk(read):
-    with pytest.raises(ValueError, match="too many fields"):
-        read("source,target,weight\n" + "1,2,3\n" * 2**18 + "1,2,0,5\n")
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("skline._input.file_table._PIECE", 1000)
+
+
+@pytest.mark.parametrize("rows", range(330, 338))
+def test_an_extra_field_is_caught_at_the_start_of_a_piece(read, small_pieces, rows):
+    with pytest.raises(ValueError, match=f"too many fields.*line {rows + 2}"):
+        read("source,target,weight\n" + "1,2,3\n" * rows + "1,2,0,5\n1,2,3\n")
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "expected"),
+    [
+        ("3", "02139", ["3", "02139"]),
+        ("3", "?", [3, np.nan]),
+        ("3", '"1,234.5"', [3, 1234.5]),
+        ("x", "3", ["x", "3"]),
+        ('"a\n# b,c,d\n"', "e", ["a\n# b,c,d", "e"]),
+        ("2024-01-31", "1 Feb 2024", pd.to_datetime(["2024-01-31", "2024-02-01"])),
+    ],
+)
+def test_a_column_has_one_type_in_every_piece(
+    read, small_pieces, usual, last, expected
+):
+    edges = read("source,target,x\n" + f"1,2,{usual}\n" * 900 + f"1,2,{last}\n")
+    assert len(edges) == 901
+    assert edges["source"].dtype == np.int64
+    assert pd.Index(edges["x"].iloc[-2:]).equals(pd.Index(expected))
+
+
+@pytest.mark.parametrize("sep", [",", "\t"])
+@pytest.mark.parametrize(
+    "name", ["##ing", "%%", "#", "# of calls", "% up", "---", "```"]
+)
+@pytest.mark.parametrize("header", [True, False])
+def test_an_id_that_starts_like_a_comment_is_kept(read, sep, name, header):
+    rows = [(name, "run"), ("run", "walk"), (name, "alone"), ("walk", name)]
+    rows = rows[1:] + rows[:1] if " " in name else rows
+    text = pd.DataFrame(rows).to_csv(
+        sep=sep, index=False, header=header and ["from", "to"]
+    )
+    assert pairs(read(text + "# end\n")) == rows
+
+
+def test_between_spaces_a_mark_starts_a_comment_unless_the_line_is_an_edge(read):
+    edges = read("ann bob\n# ann\nbob cy\n# end\n")
+    assert pairs(edges) == [("ann", "bob"), ("#", "ann"), ("bob", "cy")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("1,2\n3,\n,4\n5,6\n", [(1, 2), (5, 6)]),
+        (f"1,{2**62 + 1}\nNA,3\n4,\\N\n", [(1, 2**62 + 1)]),
+        ("NA,EU\nEU,\nunknown,EU\n", [("NA", "EU")]),
+    ],
+)
+def test_rows_that_lack_an_end_are_dropped_and_counted(read, rows, kept):
+    with pytest.warns(SklineWarning, match="Dropped 2 of"):
+        edges = read("from,to\n" + rows, missing_ends="drop", na_values="unknown")
+    assert pairs(edges) == kept
+
+
+def test_a_line_keeps_its_number_after_comments_and_dropped_rows(read):
+    content = CLEAN + "# note\n1,,2\n\n1,2,oops\n"
+    with pytest.warns(SklineWarning), pytest.raises(ValueError, match="on line 8"):
+        read(content, missing_ends="drop")
+
+
+def test_a_long_cell_is_read(read):
+    shape = "LINESTRING (" + "10.5 20.25, " * 30_000 + "0 0)"
+    edges = read(f'source,target,shape\n1,2,"{shape}"\n2,3,POINT\n')
+    assert edges["shape"].tolist() == [shape, "POINT"]
 
 
 @pytest.mark.parametrize("beside", ["0.5", "", "007"])
@@ -172,7 +250,15 @@ DOUBTS = [
     ("from;to;w\n1;2;1.500\n", "decimal=", {"decimal": ","}, [1, 2, 1500]),
     ("from;to;w\n1;2;1,500\n", "decimal=", {"decimal": ","}, [1, 2, 1.5]),
     ('from,to,w\n1,2,"1,500"\n', "decimal=", {"decimal": "."}, [1, 2, 1500]),
-    (CLEAN + "1,2,?\n5,7,2\n", r"'\?' on line 5", {"na_values": "?"}, [5, 7, 2]),
+    (CLEAN + "1,2,tbc\n5,7,2\n", "'tbc' on line 5", {"na_values": "tbc"}, [5, 7, 2]),
+    ("200 1 2\n200 2 3\n220 3 1\n", "source=", {"source": 1, "target": 2}, [3, 1, 220]),
+    ("(0, 0) (0, 1)\n(0, 1) (1, 1)\n", "brackets", {"sep": ","}, ["(0", "1) (1", "1)"]),
+    (
+        "from,to,paid\n1,2,01/02/2024\n",
+        "line 2 could have the day.*dayfirst=",
+        {"dayfirst": True},
+        [1, 2, pd.Timestamp("2024-02-01")],
+    ),
     (LONG + "1,2,K\n", "'K' on line 1502", {"text": ["weight"]}, [1, 2, "K"]),
     ("from,to\n1,2.0\n2,3.0\n", "ids='integer'", {"ids": "integer"}, [2, 3]),
     ('from,to\n1300,2\n2,"1,300"\n', "ids='integer'", {"ids": "integer"}, [2, 1300]),
@@ -215,7 +301,9 @@ BROKEN = {
     "repeated on line 5": CLEAN + CLEAN,
     "adjacency matrix": ",a,b\na,0,1\nb,1,0\n",
     "announces 4": MARKET + "3 3 4\n1 2 1\n",
-    "networkx's own": "1 2 {}\n2 3 {'weight': 1}\n",
+    "Line 2.*not two ids and a dict": "1 2 {}\n2 3 {'weight': open('x')}\n",
+    "announces 10 entries": "%%MatrixMarket matrix array real symmetric\n4 4\n1\n2\n",
+    "line 3 has no target": "source,target\n1,2\n3,\\N\n",
     "Pajek": '*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2\n',
     "GraphML": '<?xml version="1.0"?>\n<graphml/>\n',
 }
@@ -267,18 +355,11 @@ def test_names_that_differ_only_in_case_are_both_kept(read):
     assert edges.iloc[0, 2:].to_dict() == {"X": 3, "x": 4, "column_4": 5}
 
 
-def test_a_time_before_the_ends_is_pointed_out(read):
-    content = "200 1 2\n200 2 3\n220 3 1\n"
-    with pytest.warns(SklineWarning, match="source=") as caught:
-        assert pairs(read(content))[0] == (200, 1)
-    assert caught[0].filename == __file__
-    assert read(content, source=1, target=2).iloc[0].tolist() == [1, 2, 200]
-
-
 @pytest.mark.parametrize("top", ["% bip unweighted\n", MARKET + "2 3 2\n"])
 def test_a_bipartite_file_is_pointed_out(read, top):
-    with pytest.warns(SklineWarning, match="bipartite=True"):
+    with pytest.warns(SklineWarning, match="bipartite=True") as caught:
         assert pairs(read(top + "1 1 1\n2 3 1\n")) == [(1, 1), (2, 3)]
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("container", [sparse.coo_array, np.array])

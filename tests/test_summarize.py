@@ -106,9 +106,8 @@ def test_vertices_without_a_label_form_a_group(calls):
     assert joins.tolist() == ["1 – 1 (100%)", "1 – (no label) (100%)"]
 
 
-def test_labels_go_by_position_and_keep_their_names(calls):
-    labels = pd.Series(list("yyyxx"), index=[4, 3, 2, 1, 0])
-    assert summarize(calls, labels)["edges"].to_dict() == {"x": 2, "y": 3}
+def test_labels_keep_their_names(calls):
+    assert summarize(calls, list("yyyxx"))["edges"].to_dict() == {"x": 2, "y": 3}
 
 
 def test_shares_are_not_rounded_to_none_or_all():

@@ -149,3 +149,20 @@ def test_bipartite_matrices_give_every_entry():
 def test_what_is_not_an_adjacency_matrix_is_refused(graph, error, message):
     with pytest.raises(error, match=message):
         to_edge_list(graph)
+
+
+@pytest.mark.parametrize("sides", [(0, 1), (False, True)])
+def test_a_bipartite_graph_keeps_its_sides(nx, ig, sides):
+    graph = nx.Graph([("tea", "ann"), ("ann", "jam"), ("bob", "tea"), ("jam", "cy")])
+    with pytest.raises(ValueError, match="attribute 'bipartite'"):
+        to_edge_list(graph, bipartite=True)
+    kinds = {name: sides[name in ("tea", "jam")] for name in graph}
+    nx.set_node_attributes(graph, kinds, "bipartite")
+    other = ig.Graph.from_networkx(graph)
+    other.vs["type"] = other.vs["bipartite"]
+    del other.vs["bipartite"]
+    for each in (graph, other):
+        for bipartite in (False, True):
+            edges = to_edge_list(each, bipartite=bipartite)
+            assert set(edges["target"]) == {"tea", "jam"}
+            assert len(edges) == 4

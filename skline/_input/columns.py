@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skline._input.roles import Roles
-from skline._input.spellings import Form
+from skline._input.spellings import BLANK, Form
 from skline._input.table import BadRow, Coded, Column, Table, as_coded, as_floats
 from skline._input.values import NUMBER, Text, spell
 
@@ -66,7 +66,7 @@ def _typed(column: Any, form: Form, name: Any) -> Column:
     if form.kind == "category":
         coded = column.column if isinstance(column, Text) else as_coded(column)
         spelt = spell(coded.values)
-        codes, levels = pd.factorize(spelt.where(spelt != ""))
+        codes, levels = pd.factorize(spelt.where(~spelt.isin(BLANK)))
         return Coded(coded.decode(codes, -1), levels)
     if isinstance(column, Text):
         column = column.column.decode(as_floats(column.read(form, name)), np.nan)

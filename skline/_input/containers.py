@@ -63,7 +63,7 @@ def _unpack(raw: Any, stack: ExitStack, encoding: str, sheet: Any) -> Any:
     if head.startswith((b"PAR1\x15", b"ARROW1\0")):
         return _read_arrow(raw, head.startswith(b"PAR1"))
     if head.startswith(b"\xd0\xcf\x11\xe0"):
-        return _read_excel(raw, sheet)
+        raise ValueError("The file is in Excel's old format. Save it as .xlsx or CSV.")
     if head.startswith(b"PK\3\4"):
         archive = stack.enter_context(zipfile.ZipFile(raw))
         size = sum(member.file_size for member in archive.infolist())
@@ -134,7 +134,9 @@ def _read_arrow(file: Any, is_parquet: bool) -> pd.DataFrame:
 
 def _read_excel(file: Any, sheet: Any) -> str:
     """Write a sheet as text, in which titles and totals are found as in any file."""
-    found = pd.read_excel(file, sheet, header=None, dtype=object, na_filter=False)
+    found = pd.read_excel(
+        file, sheet, header=None, engine="openpyxl", dtype=object, na_filter=False
+    )
     if sheet is None:
         names = [name for name in found if len(found[name])] or list(found)[:1]
         if len(names) > 1:

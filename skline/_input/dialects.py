@@ -9,6 +9,7 @@ from skline._input.names import named_ends, plain_ends
 from skline._input.spellings import MISSING, is_number
 
 _SAMPLE, _SAMPLE_CELLS = 200, 1 << 16  # from which the layout is judged
+_HEAD = 1 << 18  # characters from which the separator is judged
 _TOP = 20  # rows among which a header is sought
 _OTHER_FORMATS = {
     "GraphML, GEXF or HTML": r"\A\s*<(\?xml|graphml|gexf|!doctype|html)",
@@ -36,6 +37,7 @@ def _is_bare_comment(cells: list[str], last: list[str]) -> bool:
 
 
 def _find_sep(head: str) -> str:
+    head = re.sub(r'"[^"\n]*"', lambda quoted: re.sub(r"[\s;,|]", "_", quoted[0]), head)
     splits = {sep: [row.cells for row in split_rows(head, sep)] for sep in "\t;,| "}
     scores = {}
     for sep in "\t;,|":
@@ -187,6 +189,11 @@ def _sniff(text: str) -> str:
     """Find the separator, or refuse a file that is no table."""
     lines = (match[0] for match in re.finditer(r".+\n", text))
     head = "".join(islice((line for line in lines if not re.match(REMARK, line)), 100))
+    head = (
+        head[:_HEAD].rpartition("\n")[0] + "\n"
+        if "\n" in head[:_HEAD]
+        else head[:_HEAD] + "\n"
+    )
     for name, pattern in _OTHER_FORMATS.items():
         if re.search(pattern, head[:4000], re.IGNORECASE | re.MULTILINE):
             raise ValueError(

@@ -176,7 +176,8 @@ class _Evidence:
                 and self.common[p] >= _MANY > size[[*lead]].max()
             ]
             return self.sound + (better + larger) * self.patterned
-        near = (*product(lead, self.able), *pairwise(self.able))
+        many = [i for i in self.able if size[i] >= _MANY]
+        near = (*product({*lead} & {*many}, many), *pairwise(many))
         rivals = (
             self.named
             + sharing

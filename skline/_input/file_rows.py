@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skline._input.lines import Layout
-from skline._input.spellings import MISSING
+from skline._input.spellings import BLANK, MISSING
 from skline._input.table import BadRow
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
@@ -17,30 +17,28 @@ def _refuse(bad: pd.Series, before: str, after: str) -> None:
         raise BadRow(int(bad.argmax()), before, after)
 
 
-def lacking_ends(
-    source: pd.Series, target: pd.Series, missing_ends: str, gaps: set
-) -> np.ndarray:
+def lacking_ends(ends: pd.DataFrame, missing_ends: str, gaps: set) -> np.ndarray:
     """Flag the rows that lack an end, or refuse them unless they are to be dropped."""
-    drop = missing_ends == "drop"
-    lacking, marks = np.zeros(len(source), bool), {"", "\\N", *(gaps if drop else ())}
-    if drop:  # NA is an id among words, but not among integers
-        cells = map(str, pd.concat([source, target]).dropna().unique().tolist())
-        words = {cell for cell in cells if not cell.lstrip("-").isdigit()} - marks
-        marks |= words if all(word.lower() in MISSING for word in words) else set()
-    for end, column in (("source", source), ("target", target)):
-        absent = column.isna() | (column.dtype.kind == "O" and column.isin(marks))
-        lacking |= absent.to_numpy()
-        if not drop:
+    absent = ends.isna()
+    if missing_ends == "raise":
+        for end, i in zip(("source", "target"), ends, strict=True):
             _refuse(
-                absent,
+                absent[i],
                 "The edge on ",
                 f" has no {end}. Pass missing_ends='drop' to leave out such rows, or "
                 "skiprows= or skipfooter= for lines above or below the edges.",
             )
-    if lacking.all():
-        raise ValueError(
-            "The file holds no edges: no row has both a source and a target."
-        )
+        return np.zeros(len(ends), bool)
+    # NA is an id among words, but not among integers.
+    marks, cells = (
+        {*BLANK, *gaps},
+        pd.concat(ends[i] for i in ends).dropna().unique().tolist(),
+    )
+    words = {cell for cell in cells if not str(cell).lstrip("-").isdigit()} - marks
+    marks |= words if all(str(word).lower() in MISSING for word in words) else set()
+    marks |= {cell for cell in cells if str(cell) in gaps}
+    if (lacking := (absent | ends.isin(marks)).any(axis=1).to_numpy()).all():
+        raise ValueError("The file holds no edges: every row lacks an end.")
     return lacking
 
 
@@ -63,9 +61,9 @@ def check_rows(
                 "A quote on ",
                 " is closed only on a later line, which joins several edges. Remove it.",
             )
-    if names and table[u].dtype.kind == "O":
+    if names and table[u].dtype.kind == "O" and (again := table[u] == names[u]).any():
         _refuse(
-            (table[u] == names[u]) & (table[v] == names[v]),
+            again & (table[v] == names[v]),
             "The header is repeated on ",
             ". Remove that line, or pass header=False if both are edges.",
         )

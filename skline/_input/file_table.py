@@ -2,17 +2,16 @@
 
 import io
 import re
-from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
 from skline._input.lines import Layout
-from skline._input.spellings import MISSING, OTHER, is_number
+from skline._input.spellings import BLANK, MISSING, OTHER, is_number
 
 _PIECE = 1 << 21  # characters, which stay in the cache
 _GAPS = {form for m in MISSING for form in (m, m.upper(), m.title(), "NaN", "NaT")}
@@ -22,64 +21,47 @@ _FIRST_CELLS = {"if": "1", "M": "2000-01-01", "": "x"}  # by kind of NumPy type
 _REMARKED = np.isin(range(256), list(b'#%` \t,;|+:-"'))  # how a comment may start
 
 
-def _all(pattern: str, cells: list[str], gaps: Collection[str]) -> bool:
-    present = [cell for cell in cells if cell not in gaps]
-    return bool(present) and all(map(re.compile(pattern).fullmatch, present))
+def _inspect(chars: np.ndarray, sep: str, mark: str) -> tuple[bool, np.ndarray]:
+    """Tell whether any field has spaces around it, and find those that parsing alters.
 
-
-def _padding(chars: np.ndarray, sep: str, mark: str) -> np.ndarray:
-    """Find the fields such as ``007``, ``+7`` and ``-0``, which parsing would alter."""
-    digit, zero = chars - np.uint8(48) < 10, chars == ord("0")
-    found = zero[1:-2] & digit[2:-1] & ~digit[:-3] | (chars[1:-2] == ord("+"))
-    found |= (chars[1:-2] == ord("-")) & zero[2:-1] & (chars[3:] != ord(mark))
-    places = np.flatnonzero(found)
-    return places[np.isin(chars[places], list(f'{sep}\n\t "'.encode()))] + 1
+    Those are fields such as ``007``, ``+7`` and ``-0``.
+    """
+    space = ((chars == ord(" ")) | (chars == ord("\t"))) & (chars != ord(sep))
+    border = (chars == ord(sep)) | (chars == ord("\n")) | (chars == ord('"'))
+    padded = bool((space[1:] & border[:-1]).any() or (space[:-1] & border[1:]).any())
+    zero, here = chars == ord("0"), chars[1:-2]
+    found = zero[1:-2] & (chars[2:-1] - np.uint8(48) < 10) | (here == ord("+"))
+    found |= (here == ord("-")) & zero[2:-1] & (chars[3:] != ord(mark))
+    border |= space if padded or sep == " " else False
+    return padded, np.flatnonzero(found & border[:-3]) + 1
 
 
 class Parser:
     """Lets pandas type the columns where it is sure to agree with `choose_forms`."""
 
-    def __init__(self, layout: Layout, decimal: str | None, gaps: Collection[str]):
-        self.layout, self.gaps, columns = layout, {*_GAPS, *gaps}, layout.columns
-        plain = {
-            mark: [
-                i
-                for i, c in enumerate(columns)
-                if _all(_PLAIN.format(mark), c, self.gaps)
-            ]
-            for mark in ".,"
-        }
-        self.shown = {  # the marks of those columns that could not be grouping
-            m
-            for m in plain
-            for i in plain[m]
-            if any(
-                m in c and c not in self.gaps and not is_number(c, OTHER[m])
-                for c in columns[i]
-            )
-        }
-        commas = layout.sep == ";" or any(
-            "," in c and is_number(c) for cells in columns for c in cells
-        )
-        marks = {decimal} - {None} or self.shown or set("" if commas else ".")
-        self.mark = min(marks) if len(marks) == 1 else "\1"  # which reads no fraction
-        numbers = plain.get(self.mark, {*plain["."]} & {*plain[","]})
-        times = [i for i, c in enumerate(columns) if _all(_ISO, c, self.gaps)]
-        self.kinds = dict.fromkeys(numbers, "if") | dict.fromkeys(times, "M")
+    def __init__(self, layout: Layout, decimal: str | None, gaps: set[str]) -> None:
+        self.layout, self.gaps = layout, _GAPS | gaps
+        columns = [{*cells} - self.gaps for cells in layout.columns]
 
-    def _csv(self, data: bytes, typed: Collection[int], **options: Any) -> pd.DataFrame:
-        sep, columns = self.layout.sep, range(len(self.layout.columns))
-        return pd.read_csv(
-            io.BytesIO(data),
-            sep=r"\s+" if sep == " " else sep,
-            names=columns,
-            decimal=self.mark,
-            keep_default_na=False,
-            na_values={i: self.gaps if i in typed else [""] for i in columns},
-            skipinitialspace=True,
-            low_memory=False,
-            **options,
-        )
+        def fitting(pattern: str) -> list[int]:
+            fits = re.compile(pattern).fullmatch
+            return [
+                i for i, cells in enumerate(columns) if cells and all(map(fits, cells))
+            ]
+
+        # The decimal marks of plain numbers, where they could not group thousands.
+        self.shown = {
+            mark
+            for mark in ".,"
+            for i in fitting(_PLAIN.format(mark))
+            if any(mark in c and not is_number(c, OTHER[mark]) for c in columns[i])
+        }
+        commas = any("," in c and is_number(c) for cells in columns for c in cells)
+        usual = "" if commas or layout.sep == ";" else "."
+        marks = decimal or self.shown or usual
+        self.mark = min(marks) if len(marks) == 1 else "\1"  # which reads no fraction
+        self.kinds = dict.fromkeys(fitting(_PLAIN.format(self.mark)), "if")
+        self.kinds |= dict.fromkeys(fitting(_ISO), "M")
 
     def _parse(self, piece: str, text: set[int]) -> pd.DataFrame:
         """Parse whole lines, with text wherever another type would change a cell."""
@@ -90,24 +72,34 @@ class Parser:
         chars = np.frombuffer(data := f"{first}\n{piece}\n\n".encode(), np.uint8)
         if _REMARKED[chars[np.flatnonzero(chars[:-3] == ord("\n")) + 1]].any():
             data = f"{first}\n{self.layout.without_comments(piece)}\n\n".encode()
-            chars = np.frombuffer(data, np.uint8)
+        padded, places = _inspect(
+            chars := np.frombuffer(data, np.uint8), sep, self.mark
+        )
+        read = partial(
+            pd.read_csv,
+            sep=r"\s+" if sep == " " else sep,
+            names=columns,
+            decimal=self.mark,
+            keep_default_na=False,
+            na_values={i: self.gaps if i in kinds else BLANK for i in columns},
+            skipinitialspace=padded,
+            low_memory=False,
+        )
         times = [i for i in kinds if kinds[i] == "M"]
-        frame = self._csv(data, kinds, parse_dates=times, date_format="ISO8601")
-        types = frame.dtypes
+        frame = read(io.BytesIO(data), parse_dates=times, date_format="ISO8601")
+        types = frame.dtypes.tolist()
         wrong = {
             i for i in kinds if types[i].kind not in kinds[i] or hasattr(types[i], "tz")
         }
-        numbers = [*kinds.keys() - wrong - {*times}]
-        if numbers and len(places := _padding(chars, sep, self.mark)):
+        if len(places) and (numbers := [*kinds.keys() - wrong - {*times}]):
             # A column holds such a field if altering them all alters it.
             (chars := chars.copy())[places] = ord("1")
-            altered = self._csv(chars.tobytes(), kinds, usecols=numbers)
+            altered = read(io.BytesIO(chars.tobytes()), usecols=numbers)
             wrong |= {i for i in numbers if not altered[i].equals(frame[i])}
         if wrong:
             return self._parse(piece, text | wrong)
-        if any(space in data for space in b' \t"' if space != ord(sep)):
-            for i in set(columns) - kinds.keys():
-                frame[i] = (cells := frame[i].str.strip()).mask(cells == "")
+        for i in set(columns) - kinds.keys() if padded or b'"' in data else ():
+            frame[i] = (cells := frame[i].str.strip()).mask(cells.isin(BLANK))
         return frame.iloc[1:]
 
     def read(self, text: set[int]) -> pd.DataFrame:

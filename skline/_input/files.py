@@ -171,7 +171,7 @@ def read_edges(
     try:
         if parser:
             check_rows(frame, layout, ends, ids, skiprows, skipfooter)
-        if (lacking := lacking_ends(frame[u], frame[v], missing_ends, gaps)).any():
+        if (lacking := lacking_ends(frame[[u, v]], missing_ends, gaps)).any():
             _warn(f"Dropped {lacking.sum()} of {len(frame)} rows, which lack an end.")
             kept, frame = kept[~lacking], frame[~lacking].reset_index(drop=True)
         pair = frame.pop(u).infer_objects(), frame.pop(v).infer_objects()

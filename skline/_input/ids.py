@@ -104,13 +104,14 @@ def respelt(ids: pd.Index, known: pd.Index) -> list[tuple]:
 
 def doubt_twins(ids: pd.Index) -> None:
     """Warn of ids that seem to be one vertex written in two ways."""
-    if ids.inferred_type == "integer" or (spelt := spell(ids)).equals(ids):
+    if ids.inferred_type == "integer":
         return
-    twice = spelt[spelt.duplicated()]
+    spelt = spell(ids).str.normalize("NFKC").str.lower().str.rstrip(".")
+    twice = (spelt := spelt.str.replace("’", "'"))[spelt.duplicated()]
     if len(twice) > (ids.inferred_type != "string"):  # 7 and "7" alone may be meant
         first, second = ids[spelt == twice[0]][:2]
         warn(
             f"{len(twice)} id(s) differ from another only in type or spelling, as "
             f"{first!r} and {second!r} do, and are separate vertices. If they should "
-            "not be, read the file with skline.read_edges, or clean the columns."
+            "not be, clean the columns."
         )

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 # In any letter case, and only among numbers and times: "NA" is also a region.
-MISSING = frozenset(
-    ["", *r"na n/a #n/a <na> nan nat null none \n".split(), *"?.-–—", "--"]
-)
+MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", ""}
+MISSING |= {"?", ".", "-", "--", "–", "—"}
+BLANK = ["", "\\N"]  # missing among ids and categories too
 OTHER = {".": ",", ",": ".", "day": "month", "month": "day"}
 MONEY = "[A-Z]{0,2}[$£€¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN"
 _GROUPING = {mark: f"{OTHER[mark]} '’\xa0\u202f" for mark in ".,"}

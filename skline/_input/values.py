@@ -30,9 +30,9 @@ _DOUBTS = {
 
 def spell(values: pd.Index) -> pd.Index:
     """Write values as text, so that 7, 7.0 and " 7" are one."""
-    return (
-        values.astype(str).str.strip().str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-    )
+    text = values.astype(str).str.strip()
+    pointed = text.str.endswith(".0").any()
+    return text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) if pointed else text
 
 
 class Text(Sized):
