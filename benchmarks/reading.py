@@ -65,9 +65,8 @@ def speed(path, rows):
         with path.open("a") as file:
             file.write(last)
         ours = best(skline.read_edges, path)
-        print(
-            f"| {name} | {rows:,} | {theirs:.3f} s | {ours:.3f} s | {ours / theirs:.1f} |"
-        )
+        times = f"{theirs:.3f} s | {ours:.3f} s"
+        print(f"| {name} | {rows:,} | {times} | {ours / theirs:.1f} |")
 
 
 def past_limits():

@@ -132,9 +132,9 @@ def check_order(frame: Any) -> None:
     steps = (type(step).__name__ for step in frame.optimize(fuse=False).expr.walk())
     if any("Shuffle" in step or "P2P" in step for step in steps):
         raise ValueError(
-            "X comes from a merge, a sort or another shuffle, after which Dask may order "
-            "its rows differently each time, so lazy results would land on other rows. "
-            "Call X = X.persist() first, or write X to Parquet and read it back."
+            "X comes from a merge, a sort or another shuffle, after which Dask may "
+            "order its rows differently each time, so lazy results would land on other "
+            "rows. Call X = X.persist() first, or write X to Parquet and read it back."
         )
 
 

@@ -41,7 +41,7 @@ def read_columns(table: Table, roles: Roles) -> Columns:
 
 
 def survey(column: Any) -> Counter:
-    """Return what `choose_forms` must know of a column, which adds up over its parts."""
+    """Return what `choose_forms` needs of a column, which adds up over its parts."""
     if isinstance(column, pd.Series):
         kind = "time" if column.dtype.kind == "M" else "duration"
         zone = getattr(column.dt, "tz", None) or ""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 
 from skline._input.lines import MOST_COLUMNS, REMARK, Layout, Row, split_rows
 from skline._input.names import named_ends, plain_ends
@@ -141,7 +141,7 @@ def _find_header(
     line, _, cells, _ = rows[skip]
     if header is None:
         raise ValueError(
-            f"Line {line}, {cells[:6]!r:.200}, could be a header or the first edge. Pass "
+            f"Line {line}, {cells[:6]!r:.200}, could be a header or an edge. Pass "
             f"header=True or header=False, or skiprows={line} if it is a title."
         )
     return skip if header else 0, header
@@ -243,7 +243,7 @@ def find_layout(text: str, sep: str | None, header: bool | None, ends: tuple) ->
     if names is None:
         names = _commented_names(above + "\n", sep, _width(rows[0].cells))
     elif {len(row.cells) for row in rows} == {len(names) + 1} and _has_row_names(
-        rows, first
+        rows, first.startswith('"')
     ):
         names = ["", *names]
     _check_widths(rows, names, sep)
@@ -258,13 +258,10 @@ def find_layout(text: str, sep: str | None, header: bool | None, ends: tuple) ->
     return Layout(text, sep, names, start, columns)
 
 
-def _has_row_names(rows: list[Row], first: str) -> bool:
+def _has_row_names(rows: list[Row], quoted: bool) -> bool:
     """Recognise row numbers that have no header cell, as R's write.table saves them."""
-    numbers = [row.cells[0] for row in rows]
-    if not all(map(str.isdecimal, numbers)) or len(set(numbers)) < len(rows):
+    if not all(row.cells[0].isdecimal() for row in rows):
         return False
-    counted = numbers[0] in "01" and len(rows) > 2 and rows[0].cells[-1]
-    counted = counted and numbers == [
-        str(int(numbers[0]) + i) for i in range(len(rows))
-    ]
-    return bool(first.startswith('"') or counted)
+    steps = {int(b.cells[0]) - int(a.cells[0]) for a, b in pairwise(rows)}
+    counted = steps == {1} and len(rows) > 2 and any(row.cells[-1] for row in rows)
+    return counted or (quoted and len({row.cells[0] for row in rows}) == len(rows))

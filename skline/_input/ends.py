@@ -21,7 +21,7 @@ _ROWS, _CELLS = 1 << 13, 1 << 18  # in the sample
 _SHARED = 0.25  # the share of two columns' values that both hold, if they are ends
 _MANY = 10  # rows or values, from which a pattern is no accident
 _RARE = 0.01  # a share of the rows that may be slips, or of a range that is a moment
-_CHANCE = 3  # fewer integers than this are in two columns by chance
+_CHANCE = 3  # integers in common, from which two columns may be ends
 _YEARS = 1900, 2100
 _FRACTIONS = "holds fractions"
 _SETTLE = "Pass source= and target=, as names or as positions from 0."
@@ -98,7 +98,9 @@ class _Evidence:
         rows = spread(table.n_rows, min(_ROWS, _CELLS // len(columns)))
         self.of = {i: _profile(table, i, rows) for i in columns}
         self.able = [i for i in columns if not self.of[i].fault]
-        values = [self.of[i].values if i in self.of else [] for i in range(len(names))]
+        values: list = [
+            self.of[i].values if i in self.of else [] for i in range(len(names))
+        ]
         self.size = size = np.array(list(map(len, values)))
         codes = pd.factorize(np.concatenate(values, dtype=object))[0]
         parts = np.ones(len(codes)), codes, np.r_[0, size.cumsum()]
@@ -160,10 +162,12 @@ class _Evidence:
                 p for p in self.sound if {*p} == {*first}
             ]
         partners = ((i, self.able[share[i, self.able].argmax()]) for i in self.able)
+        # Small integers meet by chance, which is telling only if the lead's never do.
+        least = _MANY if self.common[lead] else _CHANCE
         sharing = [
             p
             for p in partners
-            if self._shares(p, _CHANCE if len(self.of[p[0]].cells) else 1)
+            if self._shares(p, least if len(self.of[p[0]].cells) else 1)
         ]
         if lead == first and self._related(lead):
             better = [
@@ -175,7 +179,7 @@ class _Evidence:
                 if share[p] > 2 * _SHARED
                 and self.common[p] >= _MANY > size[[*lead]].max()
             ]
-            return self.sound + (better + larger) * self.patterned
+            return self.sound + better + larger
         many = [i for i in self.able if size[i] >= _MANY]
         near = (*product({*lead} & {*many}, many), *pairwise(many))
         rivals = (

@@ -59,7 +59,7 @@ def check_rows(
             _refuse(
                 table[i].str.contains(f"\n.*{re.escape(sep)}", na=False),
                 "A quote on ",
-                " is closed only on a later line, which joins several edges. Remove it.",
+                " is closed only on a later line, which joins edges. Remove it.",
             )
     if names and table[u].dtype.kind == "O" and (again := table[u] == names[u]).any():
         _refuse(
@@ -112,6 +112,6 @@ def check_rows(
                 0,
                 f"{first} on ",
                 " could count the vertices and the edges. Pass "
-                f"skiprows={layout.locate(0).split()[-1]} to leave it out, or skiprows=0 "
-                "if it is an edge.",
+                f"skiprows={layout.locate(0).split()[-1]} to leave it out, or "
+                "skiprows=0 if it is an edge.",
             )

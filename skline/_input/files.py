@@ -137,9 +137,11 @@ def read_edges(
         raise ValueError(f"sep must be one ASCII character; got {sep!r}.")
     text = [text] if isinstance(text, str) else text
     gaps = {*map(str, [na_values] if isinstance(na_values, str) else na_values)}
-    given = {decimal, {True: "day", False: "month"}.get(dayfirst)} - {None}
+    given = {decimal, None if dayfirst is None else "day" if dayfirst else "month"} - {
+        None
+    }
 
-    content = load(path, encoding, sheet)
+    content: Any = load(path, encoding, sheet)
     parser, entries = None, None
     if isinstance(content, str):
         content = formats.skip_lines(content, skiprows or 0, skipfooter or 0)
@@ -151,8 +153,8 @@ def read_edges(
         content, entries = formats.as_table(content)
     if isinstance(content, str):
         layout = find_layout(content, sep, header, (source, target))
-        parser, names = Parser(layout, decimal, gaps), layout.names or []
-        names = names or list(range(len(layout.columns)))
+        parser = Parser(layout, decimal, gaps)
+        names: list = layout.names or [*range(len(layout.columns))]
     else:
         names = list(content.columns)
     verbatim = {position(names, name, "text") for name in text}

@@ -34,7 +34,7 @@ def is_bipartite(text: str) -> bool:
 
 
 def as_table(text: str) -> tuple[str | pd.DataFrame, int | None]:
-    """Return lines of fields or a table, and any number of entries that is announced."""
+    """Return lines of fields or a table, and the number of entries if announced."""
     if not (market := _MARKET.match(text)):
         dicts = _NETWORKX.match(text)
         return _spread_dicts(text, dicts[1]) if dicts else text, None

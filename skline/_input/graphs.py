@@ -91,7 +91,9 @@ def _from_igraph(graph: Any, bipartite: bool) -> pd.DataFrame:
     for key in [key for key in ("name", "_nx_name") if key in known][:1]:
         ids = pd.Index(_ids(graph.vs[key]))
         _check_names(ids, f"`del graph.vs[{key!r}]`")
-    sides = next((graph.vs[key] for key in ("bipartite", "type") if key in known), [])
+    sides: list = next(
+        (graph.vs[key] for key in ("bipartite", "type") if key in known), []
+    )
     ends = _orient(ends.reshape(-1, 2), sides, bipartite, graph.is_directed())
     columns = ((name, graph.es[name]) for name in graph.es.attributes())
     return edge_table(ids[ends[:, 0]], ids[ends[:, 1]], columns)

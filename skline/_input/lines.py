@@ -28,7 +28,8 @@ def split_rows(text: str, sep: str, start: int = 0) -> Iterator[Row]:
     """Split the lines that are not empty. A space stands for any run of white space."""
     gap = r" \t" if sep == " " else re.escape(sep)
     cell = rf' *(?:"([^"]*(?:""[^"]*)*)")?([^{gap}\n]*)'
-    row = rf"(?P<remark>{REMARK})\n|[^\x22\n]*\n|{cell}(?:[{gap}]{cell}){{0,{MOST_COLUMNS}}}.*\n"
+    quoted = rf"{cell}(?:[{gap}]{cell}){{0,{MOST_COLUMNS}}}.*"
+    row = rf'(?:(?P<remark>{REMARK})|[^"\n]*|{quoted})\n'
     cells_of, line = re.compile(rf"{cell}[{gap}\n]").findall, text.count("\n", 0, start)
     for match in re.compile(row).finditer(text, start):
         if '"' in (raw := match[0]):

@@ -1,6 +1,6 @@
 """Say which column of a table is what."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -46,7 +46,7 @@ def find_roles(
     source: Any = None,
     target: Any = None,
     weight: Any = None,
-    covariates: Sequence | str | None = (),
+    covariates: Any = (),
 ) -> Roles:
     """Resolve column arguments; `covariates=None` means all the other columns."""
     names = table.names
@@ -57,7 +57,7 @@ def find_roles(
             f"If its columns {names!r:.200} ran together, use skline.read_edges."
         )
     w = None if weight is None else position(names, weight, "weight")
-    keys: Any = [covariates] if np.ndim(covariates) == 0 else covariates
+    keys = [covariates] if np.ndim(covariates) == 0 else covariates
     if covariates is None:  # but for the row labels of a saved table
         keys = sorted(set(range(len(names))) - {w, *row_labels(names)})
     if (count := len(keys) - 2 * (covariates is None)) > MOST_COVARIATES:

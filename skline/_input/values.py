@@ -16,7 +16,7 @@ from skline._input.table import BadRow, Coded, Sized, as_coded, spread
 NUMBER = Form("number", ".")
 _SLIPS = 0.1  # the share of odd cells past which a column is text, not a faulty one
 _SIGNS = {  # the shapes that tell a quantity from a code, in order of precedence
-    "measured": rf"\W*(\d[\d ',]*[.,]\d+(?![\d.])|({MONEY})\W*\d|[\d.,]+\s?({MONEY})).*",
+    "measured": rf"\W*\d[\d ']*[.,]\d.*|(?=.*\d).*({MONEY}).*",
     "padded": r"0\d+|\d{20,}",
     "coded": r"(?!.*[a-z]|\d+E\d+$)(?=.*\d)(?=.*[A-Z])[\w -]+",
 }
