@@ -213,7 +213,8 @@ def _readers(estimator: Any, X: Any) -> Iterator[_Reader]:
     if isinstance(estimator, Estimator):
         arguments = ("source", "target", "weight", "covariates")
         given = {name: getattr(estimator, name, ()) for name in arguments}
-        yield _Reader(estimator, X, open_roles(X, **given))
+        bipartite = bool(getattr(estimator, "bipartite", True))
+        yield _Reader(estimator, X, open_roles(X, bipartite=bipartite, **given))
     elif isinstance(estimator, Pipeline):
         *before, last = _steps(estimator)
         for step in before:

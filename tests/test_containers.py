@@ -88,6 +88,15 @@ def test_long_ids_in_parquet_stay_exact_beside_a_gap():
     assert edges["source"].dtype == "int64"
 
 
+def test_typed_formats_keep_their_numbers_and_take_the_options():
+    table = pd.DataFrame(
+        {"src": [1, 2], "dst": [2, 3], "w": [1.125, -999], "x": ["1,5", "2"]}
+    )
+    for data in (saved(table.to_excel, index=False), saved(table.to_parquet)):
+        edges = read_edges(io.BytesIO(data), na_values=[-999])
+        assert edges.fillna(0).iloc[:, 2:].to_numpy().tolist() == [[1.125, 1.5], [0, 2]]
+
+
 def test_one_of_several_sheets_is_chosen_by_the_user():
     with pd.ExcelWriter(data := io.BytesIO()) as book:
         TABLE[:1].to_excel(book, sheet_name="old", index=False)

@@ -254,5 +254,8 @@ def test_lazy_results_need_rows_that_keep_their_order(shuffle):
 def test_the_ends_are_found_from_the_values_as_in_memory():
     edges = make_edge_sbm([20] * 2, centers=1, random_state=0)[0]
     X = edges[["x0", "source", "target"]].set_axis(["x", "p", "q"], axis=1)
-    model = EdgeBlockModel(2, random_state=0).fit(dd.from_pandas(X, 3))
-    assert model.covariates_.index.tolist() == ["x"]
+    X = dd.from_pandas(
+        pd.concat([X] * 2, ignore_index=True).rename(columns={"x": "price"}), 20
+    )
+    model = EdgeBlockModel(2, random_state=0).fit(X[X.index >= len(edges)])
+    assert model.covariates_.index.tolist() == ["price"]

@@ -195,6 +195,15 @@ def test_ids_stay_exact_beside_a_float_column(make, names):
     assert ids(X) == names
 
 
+def test_bytes_are_ids_and_arrow_dates_are_times():
+    X = pd.DataFrame({"p": [b"\xff", b"\xfe"], "q": [b"\xfe", b"a"]})
+    assert ids(X) == [b"\xfe", b"\xff", b"a"]
+    days = pd.Series(["2024-01-01", "2024-01-03"]).astype("date32[pyarrow]")
+    assert skline.summarize(X.assign(x=days), [0, 0])["x"][0] == pd.Timestamp(
+        2024, 1, 2
+    )
+
+
 def test_mixed_ids_differ_but_whole_floats_are_integers():
     assert ids([("007", "7"), ("7", 7), (7.0, 2**70), (2**70, "007")]) == [
         7,

@@ -29,6 +29,8 @@ def columns(seed, n, vertices):
         "seconds": 10**5 + rng.integers(600, size=n),
         "count": rng.poisson(9, n),
         "tally": rng.poisson(9, n),
+        "few": rng.integers(5, size=n),
+        "rare": rng.integers(5, size=n),
         "real": rng.normal(size=n).round(3),
         "kind": rng.choice(["up", "down"], n),
         "begin": epoch,
@@ -64,7 +66,9 @@ CASES = [
     ("p,source", "v u", (1, 0)),
     ("from_city,to_city,from_dock,to_dock", "city_u city_v U V", None),
     ("from,to,origin,destination", "u v U V", None),
-    ("bike,rider,start_station,end_station", "bike item U V", None),
+    ("bike,rider,start_station,end_station", "bike item U V", (2, 3)),
+    ("bike,rider,from_id,to_id", "bike item u v", (2, 3)),
+    ("pupil,tutor,pre,post", "bike item u v", None),
     ("gene,drug,target", "U item bike", None),
     ("pickup,dropoff,fare", "time later real", None),
     ("", "u v count tally", (0, 1)),
@@ -72,7 +76,12 @@ CASES = [
     ("", "U kind item", None),
     ("", "bike u v", None),
     ("", "bike seconds U V", None),
-    ("", "real u v", (1, 2)),
+    ("", "time u v", (1, 2)),
+    ("", "real u v", None),
+    ("fare,p,q", "real u v", (1, 2)),
+    ("student,school,mark", "serial u v", None),
+    ("student,school,mark", "year u v", None),
+    ("user,item,clicks,views", "U item few rare", (0, 1)),
 ]
 
 
@@ -116,3 +125,11 @@ def test_names_match_in_any_letter_case_but_an_exact_one_first(argument):
     table = pd.DataFrame([[1, 2, 3, 4, 5]], columns=["source", "target", "W", "x", "X"])
     for name, place in (("w", 2), (" W", 2), ("x", 3), ("X", 4)):
         assert getattr(open_roles(table, **{argument: name}), argument) == place
+
+
+@pytest.mark.parametrize("told", [{"bipartite": True}, {"covariates": ["c", "d"]}])
+def test_the_other_arguments_settle_a_doubt(told):
+    table, roles, _ = outcomes("user,item,c,d", "U item count tally", (400, 40))
+    with pytest.raises(ValueError, match=r"\('user', 'item'\) or \('c', 'd'\)"):
+        roles()
+    assert open_roles(table, **told).target == 1

@@ -182,6 +182,10 @@ def test_a_line_keeps_its_number_after_comments_and_dropped_rows(read):
         read(content, missing_ends="drop")
 
 
+def test_a_quote_within_a_cell_does_not_hide_a_comment(read):
+    assert len(read('from,to,x\na,b,5" nail\n# a note, really\nb,c,z\n')) == 2
+
+
 def test_a_long_cell_is_read(read):
     shape = "LINESTRING (" + "10.5 20.25, " * 30_000 + "0 0)"
     edges = read(f'source,target,shape\n1,2,"{shape}"\n2,3,POINT\n')
@@ -215,6 +219,10 @@ def test_ids_that_differ_invisibly_are_one(read):
         ("Lee, Ann\tRay, Bob\nRay, Bob\tOrr, Cy\n", ("Lee, Ann", "Ray, Bob")),
         ("node1,node2\nnode2,node3\n", ("node1", "node2")),
         ("u1,i7\nu2,i8\n", ("u1", "i7")),
+        ("v3,v4,\nv4,v5,\nv1,v2,0.5\nv2,v3,\n", ("v3", "v4")),
+        ("a,b,{}\nb,c,x\n", ("a", "b")),
+        ("from\tto\n,\t;\n|\t,\n", (",", ";")),
+        ('from,to,x\n# ann,cy,3\nann,bob,5" nail\n', ("ann", "bob")),
         ("NA,1\n2,3\n", ("NA", "1")),
         ("#ai,#ml\n#ml,#nlp\n", ("#ai", "#ml")),
         ("#ai,7\n8,#ai\n", ("#ai", "7")),
@@ -237,6 +245,13 @@ def test_the_first_edge_is_found(read, content, first):
 DOUBTS = [
     ("who,whom\nann,bob\n", "header=True", {"header": True}, ["ann", "bob"]),
     ("0,1\nann,bob\n", "header=True", {"header": True}, ["ann", "bob"]),
+    ("from,to\nwent,to\n", "header=True", {"header": True}, ["went", "to"]),
+    (
+        'from,to,x,y\n1,2,1.125,"1,2"\n',
+        "decimal=",
+        {"text": "y", "decimal": "."},
+        [1, 2, 1.125, "1,2"],
+    ),
     ("ann,1\n2,3\n", "header=False", {"header": False}, ["2", "3"]),
     ("a,b,x;y\nb,c,x;z\n", "sep=", {"sep": ","}, ["b", "c", "x;z"]),
     ("1:2\n2:3\n", "sep=", {"sep": ":"}, [2, 3]),
@@ -303,6 +318,9 @@ BROKEN = {
     "announces 4": MARKET + "3 3 4\n1 2 1\n",
     "Line 2.*not two ids and a dict": "1 2 {}\n2 3 {'weight': open('x')}\n",
     "announces 10 entries": "%%MatrixMarket matrix array real symmetric\n4 4\n1\n2\n",
+    "'7 8' has fewer than 3": "1 2 3\n" * 500 + "7 8\n",
+    "quote on line 3": 'from,to,x\n1,2,a\n2,3,"b\n3,4,c\n4,5,d"\n',
+    "but also 'today'": "from,to,x\n" + "1,2,2024-01-31\n" * 500 + "1,2,today\n",
     "line 3 has no target": "source,target\n1,2\n3,\\N\n",
     "Pajek": '*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2\n',
     "GraphML": '<?xml version="1.0"?>\n<graphml/>\n',

@@ -52,7 +52,7 @@ SPELLINGS = [
     (["1st", "2nd"], KEPT),
     (["5k", "7", "12k", "9"], KEPT),
     (["1.2.10", "1.3.11"], KEPT),
-    (["10.0.0.1", "10.0.0.2"], KEPT),
+    (["10.0.0.1", "192.168.100.101", "192.168.100.102"], KEPT),
     (["3:16", "12:05"], KEPT),
     (["NA", "EU"], KEPT),
     (["+", "-"], KEPT),
@@ -126,6 +126,22 @@ def test_new_rows_and_partitions_are_read_as_the_whole_column_was(dated):
         assert_frame_equal(model.pairs_, expected.pairs_)
         for new in (text[:3], typed[:3]):
             assert_allclose(model.score_samples(new), expected.score_samples(typed[:3]))
+
+
+def test_new_text_is_never_guessed_after_a_fit_on_typed_columns(dated):
+    table = dated[0].assign(late=dated[0]["w"] > 20)
+    model = EdgeBlockModel(2, random_state=0).fit(table)
+    assert_array_equal(model.predict(table.astype({"late": str})), model.labels_)
+    with pytest.raises(ValueError, match="dayfirst="):
+        model.predict(table.assign(day="01/02/2024"))
+
+
+def test_a_currency_need_not_show_in_every_partition(dated):
+    table = dated[0].assign(fee=dated[0].index.astype(str)[::-1])
+    table.loc[len(table) // 2 :, "fee"] = "$" + table["fee"]
+    for X in (table, dd.from_pandas(table, 2)):
+        model = EdgeBlockModel(2, random_state=0).fit(X)
+        assert model._roles.form(2).unit == "$"
 
 
 def test_a_column_that_the_fit_left_out_is_not_read_again(dated):

@@ -17,7 +17,7 @@ from skline._edges.parts import Parts, add, count_threads
 from skline._input.table import Sized, spread
 
 _FAN_IN = 4
-_SAMPLED = 8  # partitions that show which columns are the ends
+_SAMPLE = 1 << 14  # rows that show which columns are the ends
 
 
 @sizeof.register((Sized, sp.sparray))
@@ -139,13 +139,13 @@ def check_order(frame: Any) -> None:
 
 
 def sample(frame: Any) -> pd.DataFrame:
-    """Return some rows of the first partitions."""
-    first = frame.partitions[:_SAMPLED]
-    return first.map_partitions(_spread, meta=frame._meta).compute()
+    """Return some rows of each partition."""
+    size = -(-_SAMPLE // frame.npartitions)
+    return frame.map_partitions(_spread, size, meta=frame._meta).compute()
 
 
-def _spread(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.iloc[spread(len(frame))]
+def _spread(frame: pd.DataFrame, size: int) -> pd.DataFrame:
+    return frame.iloc[spread(len(frame), size)]
 
 
 def map_lazily(frame: Any, method: Callable, columns: Sequence | str | None) -> Any:

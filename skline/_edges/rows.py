@@ -182,7 +182,7 @@ def read_rows(
     X: Any, *, bipartite: bool = False, n_jobs: int | None = None, **arguments: Any
 ) -> Rows:
     """Check and code an edge list; `arguments` are those of `find_roles`."""
-    roles = open_roles(X, **arguments)
+    roles = open_roles(X, bipartite=bipartite, **arguments)
     columns, roles, census = checked_columns(X, roles, n_jobs)
     sources, targets = columns.reduce(_ends, combine=_unions)
     names = roles.names[roles.source], roles.names[roles.target]
@@ -247,9 +247,8 @@ def _survey(columns: Columns | BadRow, roles: Roles) -> dict[int, Counter]:
     places = [i for i in (*roles.covariates, roles.weight) if i is not None]
     if isinstance(columns, BadRow):
         return {i: Counter() for i in places}
-    return dict(
-        zip(places, map(survey, (*columns.covariates, columns.weight)), strict=False)
-    )
+    raw = (*columns.covariates, columns.weight)
+    return {i: survey(column) for i, column in zip(places, raw, strict=False)}
 
 
 def _add_surveys(first: dict, second: dict) -> dict:

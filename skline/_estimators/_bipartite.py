@@ -72,7 +72,11 @@ class _BipartiteEstimator(Estimator):
                 raise ValueError("X has no non-zero entries, so there are no edges.")
             return Biadjacency.of_matrix(matrix, self.n_jobs), matrix
         roles = open_roles(
-            X, source=self.source, target=self.target, weight=self.weight
+            X,
+            source=self.source,
+            target=self.target,
+            weight=self.weight,
+            bipartite=True,
         )
         return Biadjacency.of_table(X, roles, self.n_jobs), roles
 

@@ -13,6 +13,8 @@ from skline._input.spellings import BLANK, Form
 from skline._input.table import BadRow, Coded, Column, Table, as_coded, as_floats
 from skline._input.values import NUMBER, Text, spell
 
+_KINDS = {"M": "time", "m": "duration", "b": "boolean"}  # of NumPy's types
+
 
 class Columns(NamedTuple):
     """The columns of one table or partition.
@@ -42,11 +44,13 @@ def read_columns(table: Table, roles: Roles) -> Columns:
 
 def survey(column: Any) -> Counter:
     """Return what `choose_forms` needs of a column, which adds up over its parts."""
-    if isinstance(column, pd.Series):
-        kind = "time" if column.dtype.kind == "M" else "duration"
-        zone = getattr(column.dt, "tz", None) or ""
-        return Counter({"rows": len(column), Form(kind, "", zone): len(column)})
-    return column.survey() if isinstance(column, Text) else Counter()
+    if isinstance(column, Text):
+        return column.survey()
+    dtype = getattr(column.dtype, "pyarrow_dtype", column.dtype)
+    kind, zone = _KINDS.get(column.dtype.kind), getattr(dtype, "tz", None) or ""
+    ways = ("day", "month") if kind == "time" else ("",)
+    keys = ["rows", *(Form(kind, way, zone) for way in ways)] if kind else []
+    return Counter({key: len(column) for key in keys})
 
 
 def type_columns(columns: Columns, roles: Roles) -> Columns:

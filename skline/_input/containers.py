@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import sys
 import unicodedata
 import zipfile
@@ -48,7 +49,13 @@ def load(path: Any, encoding: str, sheet: Any) -> str | pd.DataFrame:
             f"The file is not {encoding} text ({error}). Pass encoding=, such as "
             "'cp1252' or 'utf-16-le'."
         ) from None
-    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+    ) as error:
         raise ValueError(f"The file is damaged or cut short ({error}).") from None
 
 
@@ -128,8 +135,16 @@ def _read_arrow(file: Any, is_parquet: bool) -> pd.DataFrame:
         shape = parquet.read_metadata(file)
         _check_size(shape.num_rows * shape.num_columns * 8 // _COPIES)
     table = (parquet if is_parquet else feather).read_table(file)
-    frame = table.to_pandas(integer_object_nulls=True)  # floats would round long ids
-    return frame.reset_index(drop=not any(frame.index.names))
+    # Integers with gaps must not become floats, which would round long ids.
+    frame = table.to_pandas(integer_object_nulls=True, date_as_object=False)
+    whole = (
+        name for name in frame if pd.api.types.infer_dtype(frame[name]) == "integer"
+    )
+    frame = frame.astype(
+        {name: "Int64" for name in whole if frame[name].dtype == object}
+    )
+    kept = [name for name in frame.index.names if name and name not in frame]
+    return (frame.reset_index(kept) if kept else frame).reset_index(drop=True)
 
 
 def _read_excel(file: Any, sheet: Any) -> str:
@@ -142,5 +157,9 @@ def _read_excel(file: Any, sheet: Any) -> str:
         if len(names) > 1:
             raise ValueError(f"Pass sheet= with one of the sheets {names!r:.200}.")
         found = found[names[0]]
+    # A fourth decimal tells the sheet's own 1.125 from a thousand.
+    found = found.map(
+        lambda v: f"{v}0" if re.fullmatch(r"-?\d+\.\d{3}", repr(v)) else v
+    )
     text = found.to_csv(sep="\t", index=False, header=False)
     return _read_text(io.StringIO(text), lambda: 0, 0)

@@ -111,8 +111,10 @@ def _is_header(rows: list[Row], text: str, sep: str) -> bool | None:
         if all(map(is_number, first[:2])):
             return False
         edge |= any(map(is_number, first[:2])) or not (below or header)
-    if (edge and not header) or _recurs(first, text, sep):
+    if edge and not header:
         return False
+    if _recurs(first, text, sep):
+        return None if header and not edge else False
     return True if header and not edge else None
 
 
@@ -123,7 +125,11 @@ def _find_header(
     filled = [sum(map(bool, row.cells)) for row in rows]
     skip = 0
     for i, (line, _, cells, _) in enumerate(rows[:_TOP] if header is not False else ()):
-        titled = i and filled[i] > max(filled[:i]) and named_ends(cells)
+        titled = i and filled[i] > max(filled[:i]) and not any(map(is_number, cells))
+        titled = titled and any(
+            max(pair) >= max(filled[:i]) or len(cells) > len(rows[0].cells)
+            for pair in named_ends(cells)
+        )
         if titled or plain_ends(cells) or asked.intersection(map(str.lower, cells)):
             # "Edges from source to target" is a title, and is wider than the table.
             if sep == " " and i + 1 < len(rows) and len(cells) > max(filled[i + 1 :]):

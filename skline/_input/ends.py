@@ -5,6 +5,8 @@ If another pair has as good a claim, by its names or by the ids that it shares, 
 rule stops and asks.
 """
 
+import re
+from collections.abc import Collection
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -13,8 +15,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skline._input import names as words
+from skline._input.spellings import MONEY, Form
 from skline._input.table import Coded, Table, as_floats, spread
-from skline._input.values import NUMBER, Text, choose_forms
+from skline._input.values import NUMBER, Text, choose_forms, strip
 
 _WEIGHED = 1024  # columns, from the left
 _ROWS, _CELLS = 1 << 13, 1 << 18  # in the sample
@@ -23,7 +26,8 @@ _MANY = 10  # rows or values, from which a pattern is no accident
 _RARE = 0.01  # a share of the rows that may be slips, or of a range that is a moment
 _CHANCE = 3  # integers in common, from which two columns may be ends
 _YEARS = 1900, 2100
-_FRACTIONS = "holds fractions"
+_FRACTIONS, _YEARLY = "holds fractions", "could hold years"  # as ids may, at a pinch
+_QUANTITY, _NAMELESS = "is named as a quantity", "has no name"
 _SETTLE = "Pass source= and target=, as names or as positions from 0."
 Pair = tuple[int, int]
 
@@ -46,6 +50,8 @@ def _profile(table: Table, i: int, rows: np.ndarray) -> _Profile:
         used, codes = np.unique(column.codes[column.codes >= 0], return_inverse=True)
         text = Text(Coded(codes, column.values[used]))
         form = choose_forms({0: text.survey()})[0]
+        if form.kind == "number" and not re.fullmatch(f"{MONEY}|%|", form.unit):
+            form = Form()  # 12a and 5 Ave are ids as well as amounts
         column = (
             as_floats(text.convert(form))[codes]
             if form.kind == "number"
@@ -55,13 +61,11 @@ def _profile(table: Table, i: int, rows: np.ndarray) -> _Profile:
         return _Profile("holds times")
     values = np.unique(cells := column[~np.isnan(column)].astype(float))
     if form.kind == "category":
-        values = np.sort(
-            text.column.values.astype(str).str.strip().unique().to_numpy(object)
-        )
+        values = np.sort(strip(text.column.values).unique().to_numpy(object))
     if column.dtype == bool or not len(values):
         return _Profile("holds truth values or nothing")
     if form.unit or np.mean(np.r_[0, cells != np.floor(cells)]) > _RARE:
-        return _Profile(_FRACTIONS)
+        return _Profile(_QUANTITY if words.is_quantity(name) else _FRACTIONS)
     counts = (
         len(cells) > 1
         and cells[0] in (0, 1)
@@ -76,11 +80,10 @@ def _profile(table: Table, i: int, rows: np.ndarray) -> _Profile:
     }
     faults = {
         "could hold row numbers": counts and words.is_counter(name),
-        "has no name": words.is_unnamed(name) and not i,
-        "could name a relation": not any(map(words.flat, values[-_MANY:])),
-        "is named as a quantity": len(cells) and words.is_quantity(name),
-        "could hold years": len(cells)
-        and _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1],
+        _NAMELESS: words.is_unnamed(name) and not i,
+        "could name a relation": all(re.fullmatch("[-=<>→]+", str(v)) for v in values),
+        _QUANTITY: len(cells) and words.is_quantity(name),
+        _YEARLY: len(cells) and _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1],
     }
     fault, doubt = (next(filter(why.get, why), "") for why in (faults, doubts))
     return _Profile(fault, doubt, values, cells)
@@ -107,6 +110,9 @@ class _Evidence:
         holds = sp.csr_array(parts, (len(size), len(codes) + 1))
         self.common = (holds @ holds.T).toarray() * (1 - np.eye(len(size)))
         self.share = self.common / np.maximum(size + size[:, None] - self.common, 1)
+        self.nominal = {
+            i for i in columns if not len(self.of[i].cells) or words.is_vertex(names[i])
+        }
         self.patterned = len(rows) >= _MANY
         named = (p for p in words.named_ends(names) if size[[*p]].all())
         self.named = [p for p in named if not self._spans(p)]
@@ -138,16 +144,21 @@ class _Evidence:
         counts = any(_counts(self.of[i].cells) for i in pair)
         return alike and not counts and not self._spans(pair)
 
-    def lead(self) -> Pair:
-        """Return the first two likely columns, or the named pair that one is in."""
+    def lead(self, bipartite: bool) -> Pair:
+        """Return the first two likely columns, or a named pair that outweighs them."""
         spared = {i for pair in self.sound for i in pair}
         spared |= set(self.first if self._related(self.first) else ())
         doubted = {i for i in self.able if self.of[i].doubt and self.patterned} - spared
         likely = [i for i in self.able if i not in doubted]
         pair = next((c[0], c[1]) for c in (likely, self.able, self.first) if len(c) > 1)
-        return [*self.plain, *(p for p in self.sound if {*p} & {*pair}), pair][0]
+        named = [p for p in self.sound if {*p} & {*pair}]
+        if not (bipartite or self._related(pair)):  # but pre and post may be marks
+            named += [
+                p for p in self.sound if self._shares(p, _MANY) and p[0] in self.nominal
+            ]
+        return [*self.plain, *named, pair][0]
 
-    def rivals(self, lead: Pair) -> list[Pair]:
+    def rivals(self, lead: Pair, bipartite: bool) -> list[Pair]:
         """Return the pairs whose claim is as good as the leading pair's."""
         first, share, size = self.first, self.share, self.size
         if (
@@ -161,13 +172,16 @@ class _Evidence:
             return (self.plain or [*finer]) + [
                 p for p in self.sound if {*p} == {*first}
             ]
+        # Small integers meet by chance, which counts only beside a column of the lead.
         partners = ((i, self.able[share[i, self.able].argmax()]) for i in self.able)
-        # Small integers meet by chance, which is telling only if the lead's never do.
-        least = _MANY if self.common[lead] else _CHANCE
+        near = {*lead} if not self.common[lead] else set()
         sharing = [
             p
             for p in partners
-            if self._shares(p, least if len(self.of[p[0]].cells) else 1)
+            if self._shares(
+                p,
+                (_CHANCE if {*p} & near else _MANY) if len(self.of[p[0]].cells) else 1,
+            )
         ]
         if lead == first and self._related(lead):
             better = [
@@ -179,49 +193,63 @@ class _Evidence:
                 if share[p] > 2 * _SHARED
                 and self.common[p] >= _MANY > size[[*lead]].max()
             ]
-            return self.sound + better + larger
+            return self.sound + _in_order(better + larger) * (not bipartite)
         many = [i for i in self.able if size[i] >= _MANY]
-        near = (*product({*lead} & {*many}, many), *pairwise(many))
-        rivals = (
-            self.named
-            + sharing
-            + [p for p in near if p[0] != p[1] and self._related(p)]
-        )
-        rivals += [(lead[0], i) for i in self.lone - {*lead}]
-        outdone = lead[0] == first[1] and share[lead] > share[first] + _SHARED
-        moved = self._shares(lead, _MANY) and (outdone or not self._shares(first))
-        return rivals if moved else [*rivals, first]
+        pairs = (*product({*lead} & {*many}, many), *pairwise(many))
+        sharing += [p for p in pairs if p[0] != p[1] and self._related(p)]
+        lone = [(lead[0], i) for i in self.lone - {*lead}]
+        return self.named + _in_order(sharing * (not bipartite) + lone)
+
+    def is_clear(self, lead: Pair) -> bool:
+        """Require names or shared ids of a pair that is not the first, and no doubt."""
+        faults = [
+            self.of[i].fault
+            for i in lead
+            if not self.size[i] or self.of[i].fault == _NAMELESS
+        ]
+        # Two columns of fractions may be codes such as 1.10, which `read_ids` judges.
+        if lead == self.first or lead in self.named:
+            return faults in ([], [_FRACTIONS] * 2)
+        passed = {self.of[i].fault for i in self.of if i < lead[1] and i != lead[0]}
+        return self._shares(lead, _MANY) and not passed & {"", _FRACTIONS, _YEARLY}
 
 
-def _default_ends(table: Table, taken: Any) -> Pair:
+def _in_order(pairs: list[Pair]) -> list[Pair]:
+    return [(min(pair), max(pair)) for pair in pairs]
+
+
+def _default_ends(table: Table, taken: set, bipartite: bool) -> Pair:
     names = table.names[:_WEIGHED]
     # Words under a blank first name may be ids, so that column has to be outweighed.
     worded = not all(map(str.isdigit, table.head(0, _MANY)))
-    skipped = {taken, *(i for i in words.row_labels(names) if i or not worded)}
+    skipped = {*taken, *(i for i in words.row_labels(names) if i or not worded)}
     columns = [i for i in range(len(names)) if i not in skipped]
     if len(columns) < 2:
         raise ValueError(f"Too few columns of {names!r:.200} could be ends. {_SETTLE}")
     if not table.n_rows:
         return columns[0], columns[1]
     seen = _Evidence(table, columns)
-    lead = seen.lead()
-    pairs = {frozenset(p): p for p in (lead, *seen.rivals(lead))}
-    # Two columns of fractions may be codes such as 1.10, which the ids' check judges.
-    faults = [
-        seen.of[i].fault
-        for i in lead
-        if not seen.size[i] or (worded and not i and words.is_unnamed(names[0]))
-    ]
-    if len(pairs) == 1 and faults in ([], [_FRACTIONS] * 2):
+    lead = seen.lead(bipartite)
+    rivals = [p for p in seen.rivals(lead, bipartite) if {*p} != {*lead}]
+    if not rivals and seen.is_clear(lead):
         return lead
-    choices = " or ".join(repr((names[i], names[j])) for i, j in [*pairs.values()][:4])
+    pairs = dict.fromkeys(
+        [lead, *rivals, *[seen.first] * bool(seen.size[[*seen.first]].all())]
+    )
+    choices = " or ".join(repr((names[i], names[j])) for i, j in [*pairs][:4])
     whys = ((names[i], seen.of[i].fault or seen.of[i].doubt) for i in seen.first)
     reasons = "".join(f"Column {name!r:.40} {why}. " for name, why in whys if why)
     raise ValueError(f"Are the ends the columns {choices:.300}? {reasons}{_SETTLE}")
 
 
-def find_ends(table: Table, source: Any, target: Any, taken: Any = None) -> Pair:
-    """Return the positions of the ends; `taken` is a column that has another role."""
+def find_ends(
+    table: Table,
+    source: Any,
+    target: Any,
+    taken: Collection = (),
+    bipartite: bool = False,
+) -> Pair:
+    """Return the positions of the ends; `taken` are columns with other roles."""
     given, found = {"source": source, "target": target}, []
     for role, key in given.items():
         places = [
@@ -236,7 +264,7 @@ def find_ends(table: Table, source: Any, target: Any, taken: Any = None) -> Pair
         if u == v:
             raise ValueError(f"source and target must differ; both are column {u}.")
         return u, v
-    pair = _default_ends(table, taken)
+    pair = _default_ends(table, {*taken}, bipartite)
     if (source is not None and u not in pair) or (target is not None and v not in pair):
         raise ValueError(f"Cannot tell which column is the other end. {_SETTLE}")
     return pair[::-1] if u == pair[1] or v == pair[0] else pair

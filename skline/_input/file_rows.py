@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from skline._input.lines import Layout
+from skline._input.lines import REMARK, Layout, gap_class
 from skline._input.spellings import BLANK, MISSING
 from skline._input.table import BadRow
 
@@ -52,14 +52,26 @@ def check_rows(
 ) -> None:
     """Stop at a stray quote, a second header, a line of counts or a row of totals."""
     names, sep, (u, v) = layout.names, layout.sep, ends
-    for i in (
-        (table if sep == "\t" else ends) if sep != " " and '"' in layout.text else ()
-    ):
-        if table[i].dtype.kind == "O":
-            _refuse(
-                table[i].str.contains(f"\n.*{re.escape(sep)}", na=False),
-                "A quote on ",
-                " is closed only on a later line, which joins edges. Remove it.",
+    gap, width, quoted = gap_class(sep), len(layout.columns), '"' in layout.text
+    field = f"[^{gap}\n]*"
+    # A cell may hold line breaks, but hardly whole rows.
+    rows = f"\n(?:{field}[{gap}]){{{width - 1}}}{field}\n"
+    for i in (i for i in table if quoted and table[i].dtype.kind == "O"):
+        strict = sep == "\t" or (i in ends and sep != " ")
+        _refuse(
+            table[i].str.contains(f"\n.*[{gap}]" if strict else rows, na=False),
+            "A quote on ",
+            " is closed only on a later line, which joins edges. Remove it.",
+        )
+    if not (names or quoted) and width > 2 and table[width - 1].hasnans:
+        fields = rf"[^{gap}\n]+(?:[{gap}]{'+' * (sep == ' ')}{field}){{0,{width - 2}}}"
+        short = re.compile(rf"\n(?!{REMARK}) *({fields})(?=\n)").search(
+            layout.text, layout.start
+        )
+        if short:
+            raise ValueError(
+                f"The line {short[1]!r:.60} has fewer than {width} fields. Correct it, "
+                "or leave out closing lines with skipfooter=."
             )
     if names and table[u].dtype.kind == "O" and (again := table[u] == names[u]).any():
         _refuse(

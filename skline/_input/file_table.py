@@ -17,6 +17,7 @@ _PIECE = 1 << 21  # characters, which stay in the cache
 _GAPS = {form for m in MISSING for form in (m, m.upper(), m.title(), "NaN", "NaT")}
 _PLAIN = r"-?(0|[1-9][0-9]*)([{}][0-9]+)?([eE][-+]?[0-9]+)?"
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
+_DAY = pd.Timedelta(days=1)
 _FIRST_CELLS = {"if": "1", "M": "2000-01-01", "": "x"}  # by kind of NumPy type
 _REMARKED = np.isin(range(256), list(b'#%` \t,;|+:-"'))  # how a comment may start
 
@@ -90,6 +91,12 @@ class Parser:
         types = frame.dtypes.tolist()
         wrong = {
             i for i in kinds if types[i].kind not in kinds[i] or hasattr(types[i], "tz")
+        }
+        now = pd.Timestamp.now()  # which is how pandas reads "now" and "today"
+        wrong |= {
+            i
+            for i in {*times} - wrong
+            if frame[i].between(now - _DAY, now + _DAY).any()
         }
         if len(places) and (numbers := [*kinds.keys() - wrong - {*times}]):
             # A column holds such a field if altering them all alters it.

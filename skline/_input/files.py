@@ -19,6 +19,7 @@ from skline._input.file_table import Parser
 from skline._input.graphs import edge_table
 from skline._input.ids import read_ids
 from skline._input.names import is_unnamed, position, row_labels
+from skline._input.spellings import BLANK
 from skline._input.table import BadRow, open_table
 from skline._input.values import type_text
 
@@ -143,7 +144,7 @@ def read_edges(
 
     content: Any = load(path, encoding, sheet)
     parser, entries = None, None
-    if isinstance(content, str):
+    if written := isinstance(content, str):
         content = formats.skip_lines(content, skiprows or 0, skipfooter or 0)
         if formats.is_bipartite(content):
             _warn(
@@ -162,6 +163,8 @@ def read_edges(
         parser.read(verbatim) if parser else content.set_axis(range(len(names)), axis=1)
     )
     formats.check_entries(entries, len(frame))
+    if not len(frame):
+        raise ValueError("The file holds no edges.")
 
     table = replace(open_table(frame), names=names)
     if source is None and target is None:
@@ -173,11 +176,16 @@ def read_edges(
     try:
         if parser:
             check_rows(frame, layout, ends, ids, skiprows, skipfooter)
+        else:
+            frame[[u, v]] = frame[[u, v]].mask(frame[[u, v]].isin(BLANK))
         if (lacking := lacking_ends(frame[[u, v]], missing_ends, gaps)).any():
             _warn(f"Dropped {lacking.sum()} of {len(frame)} rows, which lack an end.")
             kept, frame = kept[~lacking], frame[~lacking].reset_index(drop=True)
-        pair = frame.pop(u).infer_objects(), frame.pop(v).infer_objects()
-        pair = read_ids(*pair, ids) if parser or ids != "auto" else pair
+        pair = frame.pop(u), frame.pop(v)
+        pair = tuple(
+            end.astype("int64") if end.dtype == "Int64" else end for end in pair
+        )
+        pair = read_ids(*pair, ids) if written or ids != "auto" else pair
         titles = _column_names(names)
         columns = {
             titles[i]: c for i, c in frame.items() if not _is_filler(c, names, i)

@@ -15,7 +15,8 @@ _MARKET = re.compile(
     r"(?:[ \t]*(?:%.*)?\n)*[ \t]*(?P<rows>\d+)\s+(?P<columns>\d+)[ \t]*(?P<size>\d*)",
     re.IGNORECASE,
 )
-_NETWORKX = re.compile(r"(?:#.*\n|\n)*[^{\n]+([ ,;|\t])\{('.*)?\}\n")
+_FLOATS = {"nan": "None", "inf": "1e999", "-inf": "-1e999"}
+_NETWORKX = re.compile(r"(?:#.*\n|\n)*[^{\n]+([ ,;|\t])\{('.*)?\}\n(?:.*\}\n|#|\n)")
 
 
 def skip_lines(text: str, above: int, below: int) -> str:
@@ -37,7 +38,7 @@ def as_table(text: str) -> tuple[str | pd.DataFrame, int | None]:
     """Return lines of fields or a table, and the number of entries if announced."""
     if not (market := _MARKET.match(text)):
         dicts = _NETWORKX.match(text)
-        return _spread_dicts(text, dicts[1]) if dicts else text, None
+        return _read_dicts(text, dicts[1]) if dicts else text, None
     if market["form"].lower() == "array":
         return _read_dense_market(text, market), None
     # The entries are KONECT's kind of list; SciPy would mirror and renumber them.
@@ -63,11 +64,11 @@ def _read_dense_market(text: str, market: re.Match) -> pd.DataFrame:
     return edges
 
 
-def _spread_dicts(text: str, sep: str) -> str:
-    """Rewrite lines such as ``a b {'weight': 3}`` with a column for each key."""
+def _read_dicts(text: str, sep: str) -> pd.DataFrame:
+    """Read lines such as ``a b {'weight': 3}``, with a column for each key."""
     parse, rows = cache(ast.literal_eval), []
     text = re.sub(r"(?<=': )np\.\w+\((.*?)\)(?=[,}])", r"\1", text)  # NumPy's scalars
-    text = re.sub(r"(?<=': )(nan|-?inf)(?=[,}])", r"'\1'", text)
+    text = re.sub(r"(?<=': )(nan|-?inf)(?=[,}])", lambda m: _FLOATS[m[0]], text)
     for number, line in enumerate(text.split("\n"), 1):
         ends, brace, rest = line.partition(sep + "{")
         if line.strip() and (brace or not line.startswith("#")):
@@ -80,5 +81,4 @@ def _spread_dicts(text: str, sep: str) -> str:
                     "values. If ids hold spaces, write the file with delimiter='\\t'."
                 ) from None
     sources, targets, dicts = zip(*rows, strict=True)
-    attributes = pd.DataFrame(list(dicts), dtype=object).items()
-    return edge_table(sources, targets, attributes).to_csv(sep="\t", index=False)
+    return edge_table(sources, targets, pd.DataFrame(list(dicts)).items())

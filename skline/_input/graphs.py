@@ -53,8 +53,8 @@ def _orient(
     ends: np.ndarray, sides: list, bipartite: bool, directed: bool
 ) -> np.ndarray:
     """Put each edge's end on the first side first, given each vertex's side."""
-    side, names = pd.factorize(pd.Series(sides, dtype=object))
-    side = side if len(names) != 2 or names[1] != 0 else 1 - side
+    side, names = pd.factorize(pd.Series([s and repr(s) for s in sides], dtype=object))
+    side = side if len(names) != 2 or names[1] else 1 - side
     marked = len(names) == 2 and (np.sort(side[ends], axis=1) == (0, 1)).all()
     if marked and (bipartite or not directed):
         return np.where(side[ends[:, :1]] == 1, ends[:, ::-1], ends)

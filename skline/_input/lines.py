@@ -10,9 +10,15 @@ from typing import NamedTuple
 from skline._input.spellings import MISSING, is_number
 
 MOST_COLUMNS = 10_000
-# "#" or "%" and then a space, so that hashtags stay ids; the fences and rules of a
-# pasted table; and a row of bare separators.
-REMARK = r""" *(?:[#%]+(?: .*)?|```\w*|[|+: ]*---[-|+: ]*|(?:[,;|\t ]|"")+)(?=\n)"""
+# "#" or "%" and then a space, so that hashtags stay ids; and the fences and rules of a
+# pasted table.
+REMARK = r" *(?:[#%]+(?: .*)?|```\w*|[|+: ]*---[-|+: ]*)(?=\n)"
+QUOTED = r'"([^"]*(?:""[^"]*)*)"'
+
+
+def gap_class(sep: str) -> str:
+    """Return the separator for a regular expression's character class."""
+    return r" \t" if sep == " " else re.escape(sep)
 
 
 class Row(NamedTuple):
@@ -26,8 +32,8 @@ class Row(NamedTuple):
 
 def split_rows(text: str, sep: str, start: int = 0) -> Iterator[Row]:
     """Split the lines that are not empty. A space stands for any run of white space."""
-    gap = r" \t" if sep == " " else re.escape(sep)
-    cell = rf' *(?:"([^"]*(?:""[^"]*)*)")?([^{gap}\n]*)'
+    gap = gap_class(sep)
+    cell = rf" *(?:{QUOTED})?([^{gap}\n]*)"
     quoted = rf"{cell}(?:[{gap}]{cell}){{0,{MOST_COLUMNS}}}.*"
     row = rf'(?:(?P<remark>{REMARK})|[^"\n]*|{quoted})\n'
     cells_of, line = re.compile(rf"{cell}[{gap}\n]").findall, text.count("\n", 0, start)
@@ -63,7 +69,7 @@ class Layout:
             for cells in self.columns
         )
         numeric = [i for i, kind in enumerate(kinds) if kind == {True}]
-        return {cell for cells in self.columns for cell in cells}, numeric
+        return {cell for cells in self.columns for cell in cells} - {""}, numeric
 
     def is_edge(self, cells: list[str]) -> bool:
         """Tell whether a line that looks like a comment is a row after all.
@@ -72,23 +78,33 @@ class Layout:
         is separated by spaces, the line must also share a cell with other rows.
         """
         known, numeric = self._sample
-        if len(cells) != len(self.columns) or cells[0][:1] not in ("#", "%"):
+        switched_off = cells[0].lstrip("#% ") in known  # as in "# ann,bob"
+        if (
+            len(cells) != len(self.columns)
+            or cells[0][:1] not in ("#", "%")
+            or switched_off
+        ):
             return False
         if not all(is_number(cells[i]) or cells[i].lower() in MISSING for i in numeric):
             return False
         commented = self.sep == " " or self.text.startswith(("#", "%"))
-        return not commented or bool(known.intersection(cells) - {""})
+        return not commented or not known.isdisjoint(cells)
 
     def without_comments(self, piece: str) -> str:
-        """Empty the comments among whole lines, so that lines keep their numbers."""
-        piece, parts, last, quotes = "\n" + piece, [], 1, 0
-        for match in re.finditer(rf"\n(?!\w)({REMARK})", piece):
-            parts.append(piece[last : match.start(1)])
-            quotes, last = quotes + parts[-1].count('"'), match.start(1)
-            rows = list(split_rows(match[1] + "\n", self.sep))
-            if quotes % 2 == 0 and not (rows and self.is_edge(rows[0].cells)):
-                last = match.end()
-        return "".join([*parts, piece[last:]])
+        """Empty the comments and the rows of bare separators, outside quoted cells."""
+        gap = gap_class(self.sep)
+        lines = rf'\n(?!\w)(?P<line>{REMARK}|(?:[{gap} ]|"")+(?=\n))'
+        quoted = rf"|(?<=[{gap}\n]) *{QUOTED}" * ('"' in piece)
+
+        def keep(match: re.Match) -> str:
+            rows = split_rows(f"{match['line']}\n", self.sep)
+            return (
+                match[0]
+                if not match["line"] or any(self.is_edge(r.cells) for r in rows)
+                else "\n"
+            )
+
+        return re.sub(lines + quoted, keep, "\n" + piece)[1:]
 
     def locate(self, row: int) -> str:
         """Name the line that holds a row of the table."""

@@ -52,6 +52,11 @@ def is_counter(name: Any) -> bool:
     return bool(re.fullmatch(r"x|n[or]|(edge|row)?(id|index|number|nr)?", flat(name)))
 
 
+def is_vertex(name: Any) -> bool:
+    """Tell whether a name ends in a word for a vertex or its id."""
+    return flat(name).endswith(tuple(_VERTEX.split("|")))
+
+
 def is_quantity(name: Any) -> bool:
     """Tell whether integers under this name are measures or codes, and not ids."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(name))

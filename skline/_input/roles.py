@@ -47,6 +47,7 @@ def find_roles(
     target: Any = None,
     weight: Any = None,
     covariates: Any = (),
+    bipartite: bool = False,
 ) -> Roles:
     """Resolve column arguments; `covariates=None` means all the other columns."""
     names = table.names
@@ -65,12 +66,16 @@ def find_roles(
             f"X has {count} covariates, past the limit of {MOST_COVARIATES}. "
             "Choose some with covariates=, or reduce them first, as with PCA."
         )
-    ends = find_ends(table, source, target, w)
+    chosen = (
+        ()
+        if covariates is None
+        else tuple(position(names, k, "covariates") for k in keys)
+    )
+    ends = find_ends(table, source, target, {w, *chosen}, bipartite)
     if w in ends:
         raise ValueError(f"weight={weight!r} must not be the source or the target.")
     if covariates is None:
         return Roles(names, *ends, w, tuple(i for i in keys if i not in ends))
-    chosen = tuple(position(names, key, "covariates") for key in keys)
     if {*ends} & {*chosen}:
         raise ValueError(
             f"covariates must not include an end; got {covariates!r:.200}."

@@ -94,7 +94,8 @@ def find_rule(shape: str, form: Form) -> tuple | None:
 
 
 def _number_rule(shape: str, form: Form) -> tuple | None:
-    if not (found := _AMOUNT[form.way].fullmatch(shape)):
+    found = _AMOUNT[form.way].fullmatch(shape)
+    if not found or re.fullmatch(r"\d+(\.\d+){3}", shape):  # a network address
         return None
     # A currency's sign is often left off, but 5 beside 5k is not in thousands.
     unit = found["money"] + found["unit"].strip()

@@ -150,6 +150,8 @@ def from_pandas(series: pd.Series) -> Column | pd.Series:
         return Coded(series.cat.codes.to_numpy(), series.cat.categories, True)
     if series.dtype == object and pd.api.types.infer_dtype(series) in _CONVERTIBLE:
         series = series.infer_objects()
+        if pd.api.types.infer_dtype(series) == "boolean":
+            series = series.astype("boolean")
     kind = series.dtype.kind
     if kind == "c":
         raise ValueError(_COMPLEX)

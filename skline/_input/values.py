@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from skline._input import spellings
 from skline._input.spellings import MISSING, MONEY, OTHER, Form
@@ -28,10 +29,15 @@ _DOUBTS = {
 }
 
 
+def strip(values: pd.Index) -> pd.Index:
+    """Write values as text, without the spaces around it."""
+    text = values.map(str) if values.inferred_type == "bytes" else values.astype(str)
+    return text.str.strip()
+
+
 def spell(values: pd.Index) -> pd.Index:
     """Write values as text, so that 7, 7.0 and " 7" are one."""
-    text = values.astype(str).str.strip()
-    pointed = text.str.endswith(".0").any()
+    pointed = (text := strip(values)).str.endswith(".0").any()
     return text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) if pointed else text
 
 
@@ -45,7 +51,7 @@ class Text(Sized):
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """The distinct values, the code of each one's shape, and the shapes."""
-        cells = self.column.values.astype(str).str.strip().to_numpy(object)
+        cells = strip(self.column.values).to_numpy(object)
         return cells, *spellings.find_shapes(cells.tolist())
 
     def _flag(self, test: Any) -> np.ndarray:
@@ -119,8 +125,13 @@ def _best_forms(survey: Counter) -> list[Form]:
     forms = [key for key in survey if isinstance(key, Form)]
     if not forms:
         return []
-    most, rows = max(survey[form] for form in forms), survey["rows"]
-    forms = [form for form in forms if survey[form] == most]
+    # One part of a column may lack the currency or the zone that another has.
+    wider = [
+        f for f in forms if f.unit and (f.kind == "time" or re.fullmatch(MONEY, f.unit))
+    ]
+    reads = {f: survey[f] + survey[f._replace(unit="")] * (f in wider) for f in forms}
+    most, rows = max(reads.values()), survey["rows"]
+    forms = [form for form in forms if reads[form] == most]
     allowed = min(max(1, _SLIPS * rows), most - 1) * (forms[0].kind != "boolean")
     if forms[0].kind == "number" and 2 * survey["measured"] > most:
         allowed = most - 1  # codes have no fractions
@@ -147,13 +158,15 @@ def choose_forms(
     for i in (i for i in best if best[i]):
         form = chosen[i] = best[i][0]
         both = {form.way, OTHER.get(form.way, "")}
+        plain = (
+            form.kind == "number" and not surveys[i]["comma"] and not grouping_points
+        )
         if told := both.intersection(given):
             chosen[i] = form._replace(way=min(told))
-        elif len(ways[i]) == 2 and len(both & shown) == 1:
+        elif len(ways[i]) == 2 and len(both & shown) == 1 and not plain:
             chosen[i] = form._replace(way=min(both & shown))
         elif len(ways[i]) == 2 and form.unit not in ("$", "£", "¥", "₹"):
-            plain = form.kind == "number" and not surveys[i]["comma"]
-            chosen[i] = form._replace(doubted=grouping_points or not plain)
+            chosen[i] = form._replace(doubted=not plain or both & shown == {","})
     return chosen
 
 
@@ -161,13 +174,20 @@ def type_text(
     columns: dict[str, pd.Series], verbatim: set, gaps: set, *hints: Any
 ) -> dict[str, pd.Series]:
     """Convert the columns of text that hold something else; see `choose_forms`."""
+    marks = [*gaps, *pd.to_numeric(pd.Series([*gaps], dtype=object), errors="coerce")]
     found = {
-        name: c.mask(c.isin(gaps)) if gaps else c
+        name: c.mask(c.isin(marks)) if gaps else c
         for name, c in columns.items()
-        if c.dtype.kind == "O"
+        if c.dtype != object or infer_dtype(c) in ("string", "empty")
     }
     texts = {}
-    for name in (name for name in found if name not in verbatim):
+    for name in (
+        n
+        for n in found
+        if n not in verbatim
+        and found[n].dtype.kind == "O"
+        and found[n].dtype != "category"
+    ):
         # A sample spares plain text the search for its distinct values.
         trial = Text(as_coded(found[name].iloc[spread(len(found[name]))])).survey()
         if not trial["rows"] or any(isinstance(key, Form) for key in trial):
