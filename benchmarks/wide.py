@@ -4,7 +4,6 @@ Usage: python benchmarks/wide.py [word ...], to run the jobs whose names have a 
 """
 
 import sys
-import tempfile
 import time
 from functools import cache
 
@@ -80,12 +79,7 @@ def labelled(function, *more):
     return lambda: function(edges, pairs, *more)
 
 
-def reading(folder):
-    table(MILLION)[0].to_csv(f"{folder}/edges.csv", index=False)
-    return lambda: skline.read_edges(f"{folder}/edges.csv")
-
-
-def jobs(folder):
+def jobs():
     """Map each job's name to a function that prepares it."""
     small = datasets.make_edge_sbm(centers=3, random_state=1)[0]
     shares = (0, 0.4, 0.3, 0.2, 0.1)
@@ -122,7 +116,6 @@ def jobs(folder):
         "`EdgeKFold`": lambda: labelled(lambda X, _: list(EdgeKFold().split(X))),
         "`summarize`": lambda: labelled(skline.summarize),
         "`vote_vertex_labels`": lambda: labelled(skline.vote_vertex_labels, 3),
-        "`read_edges`, CSV": lambda: reading(folder),
         "`make_edge_sbm`": lambda: lambda: planted(MILLION, True),
         "`make_bipartite_sbm`, n₂ = 10¹²": lambda: (
             lambda: datasets.make_bipartite_sbm(1000, 10**12, 1e-9, 0.2)
@@ -138,13 +131,12 @@ def jobs(folder):
 
 if __name__ == "__main__":
     print("| Job | Seconds |")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, prepare in jobs(folder).items():
-            if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
-                continue
-            job, times = prepare(), []
-            while len(times) < 3 and sum(times) < 5:
-                start = time.perf_counter()
-                job()
-                times.append(time.perf_counter() - start)
-            print(f"| {name} | {min(times):.2g} |", flush=True)
+    for name, prepare in jobs().items():
+        if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
+            continue
+        job, times = prepare(), []
+        while len(times) < 3 and sum(times) < 5:
+            start = time.perf_counter()
+            job()
+            times.append(time.perf_counter() - start)
+        print(f"| {name} | {min(times):.2g} |", flush=True)

@@ -257,5 +257,5 @@ def test_the_ends_are_found_from_the_values_as_in_memory():
     X = dd.from_pandas(
         pd.concat([X] * 2, ignore_index=True).rename(columns={"x": "price"}), 20
     )
-    model = EdgeBlockModel(2, random_state=0).fit(X[X.index >= len(edges)])
+    model = EdgeBlockModel(2, random_state=0).fit(X[X.index.to_series() >= len(edges)])
     assert model.covariates_.index.tolist() == ["price"]

@@ -114,10 +114,10 @@ def test_one_odd_id_keeps_both_columns_as_written(read, above, odd):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr("skline._input.file_table._PIECE", 1000)
+    monkeypatch.setattr("skline._input.containers._BLOCK", 2000)
 
 
-@pytest.mark.parametrize("rows", range(330, 338))
+@pytest.mark.parametrize("rows", range(327, 335))
 def test_an_extra_field_is_caught_at_the_start_of_a_piece(read, small_pieces, rows):
     with pytest.raises(ValueError, match=f"too many fields.*line {rows + 2}"):
         read("source,target,weight\n" + "1,2,3\n" * rows + "1,2,0,5\n1,2,3\n")

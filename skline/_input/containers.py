@@ -22,13 +22,14 @@ LONGEST_LINE = 1 << 24  # characters
 MOST_EXPANSION = 100  # edge lists compress 3 to 20 times, and one repeated line 700
 _FREE_EXPANSION = 1 << 27  # bytes, whatever the ratio
 _COPIES = 4  # of a file's size, which its text and its table take together
-_BLOCK = 1 << 20
+_BLOCK = 1 << 21  # characters, which stay in the cache while they are parsed
+_UNCHECKED = 32  # blocks between two checks of the memory
 _OPENERS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _OPENERS |= {b"BZh%d1AY" % level: bz2.open for level in range(1, 10)}
 
 
-def load(path: Any, encoding: str, sheet: Any) -> str | pd.DataFrame:
-    """Return text whose lines end in line feeds, or the table of a typed format."""
+def load(path: Any, encoding: str, sheet: Any) -> list[str] | pd.DataFrame:
+    """Return blocks of lines that end in line feeds, or a typed format's table."""
     try:
         with ExitStack() as stack:
             if not hasattr(path, "read"):
@@ -36,7 +37,7 @@ def load(path: Any, encoding: str, sheet: Any) -> str | pd.DataFrame:
                 _check_size(path.stat().st_size)
                 path = stack.enter_context(path.open("rb"))
             if isinstance(path.read(0), str):
-                return _read_text(path, lambda: 0, 0)
+                return _read_text(path)
             raw = path if path.seekable() else io.BytesIO(path.read())
             return _unpack(raw, stack, encoding, sheet)
     except ImportError as error:
@@ -74,7 +75,8 @@ def _unpack(raw: Any, stack: ExitStack, encoding: str, sheet: Any) -> Any:
     if head.startswith(b"PK\3\4"):
         archive = stack.enter_context(zipfile.ZipFile(raw))
         size = sum(member.file_size for member in archive.infolist())
-        _check_size(size, size - MOST_EXPANSION * raw.seek(0, io.SEEK_END))
+        _check_expansion(size - MOST_EXPANSION * raw.seek(0, io.SEEK_END))
+        _check_size(size)
         names = [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX/" not in n]
         if "xl/workbook.xml" in names:
             return _read_excel(raw, sheet)
@@ -89,30 +91,37 @@ def _unpack(raw: Any, stack: ExitStack, encoding: str, sheet: Any) -> Any:
     marked = encoding == "utf-8" and _peek(stream)[:2] in (b"\xff\xfe", b"\xfe\xff")
     text = io.TextIOWrapper(stream, "utf-16" if marked else encoding)
     stack.callback(text.detach)  # which leaves a caller's file open
-    return _read_text(text, raw.tell, head.startswith(tuple(_OPENERS)))
+    return _read_text(text, raw if head.startswith(tuple(_OPENERS)) else None)
 
 
-def _check_size(size: int, excess: int = 0) -> None:
+def _check_size(size: int) -> None:
+    check_memory(_COPIES * size, "Reading the file", "Read it with Dask instead.")
+
+
+def _check_expansion(excess: int) -> None:
     if excess > _FREE_EXPANSION:
         raise ValueError(
             f"The file expands more than {MOST_EXPANSION} times, which is past the "
             "limit. If you trust it, decompress it first."
         )
-    check_memory(_COPIES * size, "Reading the file", "Read it with Dask instead.")
 
 
-def _read_text(file: Any, consumed: Callable[[], int], packed: int) -> str:
-    """Read whole lines a block at a time, so that a limit stops the reading early."""
+def _read_text(file: Any, packed: Any = None) -> list[str]:
+    """Read whole lines a block at a time, so that a limit stops the reading early.
+
+    `packed` is the compressed file beneath, if there is one.
+    """
     blocks: list[str] = []
-    size, excess, before = 0, 0, consumed()
+    excess, before = 0, packed.tell() if packed else 0
     while block := file.read(_BLOCK):
         block += file.readline(LONGEST_LINE)
         if "\r" in block:
             block = block.replace("\r\n", "\n").replace("\r", "\n")
-        size += (grown := sys.getsizeof(block))
-        excess = max(0, excess + grown - MOST_EXPANSION * (consumed() - before))
-        _check_size(size, excess * packed)
-        before = consumed()
+        if packed:
+            allowed, before = MOST_EXPANSION * (packed.tell() - before), packed.tell()
+            _check_expansion(excess := max(0, excess + sys.getsizeof(block) - allowed))
+        if len(blocks) % _UNCHECKED == 1:
+            _check_size(sum(map(len, blocks)))
         longest = len(block) - block.rfind("\n", 0, -1) - 1
         # pandas would end a field at a NUL, without a word.
         if (place := block.find("\0")) >= 0 or longest > LONGEST_LINE:
@@ -125,7 +134,7 @@ def _read_text(file: Any, consumed: Callable[[], int], packed: int) -> str:
         # Ids that differ only invisibly are one vertex.
         block = block.replace("\ufeff", "").replace("\xa0", " ")
         blocks.append(unicodedata.normalize("NFC", block))
-    return "".join([*blocks, "\n"])
+    return [*blocks[:-1], "".join(blocks[-1:]) + "\n"]
 
 
 def _read_arrow(file: Any, is_parquet: bool) -> pd.DataFrame:
@@ -147,7 +156,7 @@ def _read_arrow(file: Any, is_parquet: bool) -> pd.DataFrame:
     return (frame.reset_index(kept) if kept else frame).reset_index(drop=True)
 
 
-def _read_excel(file: Any, sheet: Any) -> str:
+def _read_excel(file: Any, sheet: Any) -> list[str]:
     """Write a sheet as text, in which titles and totals are found as in any file."""
     found = pd.read_excel(
         file, sheet, header=None, engine="openpyxl", dtype=object, na_filter=False
@@ -162,4 +171,4 @@ def _read_excel(file: Any, sheet: Any) -> str:
         lambda v: f"{v}0" if re.fullmatch(r"-?\d+\.\d{3}", repr(v)) else v
     )
     text = found.to_csv(sep="\t", index=False, header=False)
-    return _read_text(io.StringIO(text), lambda: 0, 0)
+    return _read_text(io.StringIO(text))

@@ -8,8 +8,8 @@ from skline._input.lines import MOST_COLUMNS, REMARK, Layout, Row, split_rows
 from skline._input.names import named_ends, plain_ends
 from skline._input.spellings import MISSING, is_number
 
-_SAMPLE, _SAMPLE_CELLS = 200, 1 << 16  # from which the layout is judged
-_HEAD = 1 << 18  # characters from which the separator is judged
+_SAMPLE, _FEWEST = 200, 3  # rows from which the layout is judged, if short and if long
+_HEAD = 1 << 18  # characters past which they are long
 _TOP = 20  # rows among which a header is sought
 _OTHER_FORMATS = {
     "GraphML, GEXF or HTML": r"\A\s*<(\?xml|graphml|gexf|!doctype|html)",
@@ -88,7 +88,7 @@ def _recurs(cells: list[str], text: str, sep: str) -> bool:
     return False
 
 
-def _is_header(rows: list[Row], text: str, sep: str) -> bool | None:
+def _is_header(rows: list[Row], blocks: list[str], sep: str) -> bool | None:
     """Weigh the signs that the first row is a header; None if they settle nothing."""
     first, below = rows[0].cells, [row.cells for row in rows[1:]]
     header, edge = bool(named_ends(first)), False
@@ -113,13 +113,13 @@ def _is_header(rows: list[Row], text: str, sep: str) -> bool | None:
         edge |= any(map(is_number, first[:2])) or not (below or header)
     if edge and not header:
         return False
-    if _recurs(first, text, sep):
+    if any(_recurs(first, text, sep) for text in blocks[: 1 if header else None]):
         return None if header and not edge else False
     return True if header and not edge else None
 
 
 def _find_header(
-    rows: list[Row], text: str, sep: str, header: bool | None, asked: set[str]
+    rows: list[Row], blocks: list[str], sep: str, header: bool | None, asked: set[str]
 ) -> tuple[int, bool]:
     """Give the number of title rows, and whether a header follows them."""
     filled = [sum(map(bool, row.cells)) for row in rows]
@@ -143,7 +143,7 @@ def _find_header(
     while skip < len(rows) - 1 and filled[skip] < 2:
         skip += 1
     if header is None:
-        header = _is_header(rows[skip:], text, sep)
+        header = _is_header(rows[skip:], blocks, sep)
     line, _, cells, _ = rows[skip]
     if header is None:
         raise ValueError(
@@ -219,12 +219,15 @@ def _sniff(text: str) -> str:
     return sep
 
 
-def find_layout(text: str, sep: str | None, header: bool | None, ends: tuple) -> Layout:
-    """Work out the layout of `text`, in which every line ends with a line feed."""
+def find_layout(
+    blocks: list[str], sep: str | None, header: bool | None, ends: tuple
+) -> Layout:
+    """Work out the layout of blocks of whole lines, mostly from the first."""
+    text = blocks[0]
     if told := re.match(r'"?sep=(.)"?(?=\n)', text):  # Excel's
         text, sep = text[told.end() :], sep or told[1]
     sep = sep or _sniff(text)
-    rows, size = [], 0
+    rows = []
     for row in (row for row in split_rows(text, sep) if not row.remark):
         if len(row.cells) > MOST_COLUMNS:
             raise ValueError(
@@ -232,7 +235,7 @@ def find_layout(text: str, sep: str | None, header: bool | None, ends: tuple) ->
                 "For an adjacency matrix, use pandas.read_csv and to_edge_list."
             )
         rows.append(row)
-        if len(rows) == _SAMPLE or (size := size + len(row.cells)) > _SAMPLE_CELLS:
+        if len(rows) == _SAMPLE or (len(rows) > _FEWEST and row.end > _HEAD):
             break
     start = 0
     while rows and _is_bare_comment(rows[0].cells, rows[-1].cells):
@@ -241,7 +244,7 @@ def find_layout(text: str, sep: str | None, header: bool | None, ends: tuple) ->
         raise ValueError("The file holds no edges.")
 
     asked = {end.strip().lower() for end in ends if isinstance(end, str)}
-    skip, header = _find_header(rows, text, sep, header, asked)
+    skip, header = _find_header(rows, blocks, sep, header, asked)
     names, start = (rows[skip].cells, rows[skip].end) if header else (None, start)
     if not (rows := rows[skip + header :]):
         raise ValueError(f"The file holds no edges below its header, {names!r:.200}.")
@@ -261,7 +264,7 @@ def find_layout(text: str, sep: str | None, header: bool | None, ends: tuple) ->
     if names:
         names = [" ".join(name.split()) for name in names] + [""] * (width - len(names))
         names[0] = re.sub(r"^[#%]+(?=\w)", "", names[0])
-    return Layout(text, sep, names, start, columns)
+    return Layout([text, *blocks[1:]], sep, names, start, columns)
 
 
 def _has_row_names(rows: list[Row], quoted: bool) -> bool:

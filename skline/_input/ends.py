@@ -184,9 +184,7 @@ class _Evidence:
             )
         ]
         if lead == first and self._related(lead):
-            better = [
-                p for p in sharing if p[0] in lead and share[p] > share[lead] + _SHARED
-            ]
+            better = [p for p in sharing if p[0] in lead and share[p] > share[lead]]
             larger = [
                 p
                 for p in sharing

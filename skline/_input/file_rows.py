@@ -52,7 +52,11 @@ def check_rows(
 ) -> None:
     """Stop at a stray quote, a second header, a line of counts or a row of totals."""
     names, sep, (u, v) = layout.names, layout.sep, ends
-    gap, width, quoted = gap_class(sep), len(layout.columns), '"' in layout.text
+    gap, width, quoted = (
+        gap_class(sep),
+        len(layout.columns),
+        any('"' in b for b in layout.blocks),
+    )
     field = f"[^{gap}\n]*"
     # A cell may hold line breaks, but hardly whole rows.
     rows = f"\n(?:{field}[{gap}]){{{width - 1}}}{field}\n"
@@ -66,7 +70,7 @@ def check_rows(
     if not (names or quoted) and width > 2 and table[width - 1].hasnans:
         fields = rf"[^{gap}\n]+(?:[{gap}]{'+' * (sep == ' ')}{field}){{0,{width - 2}}}"
         short = re.compile(rf"\n(?!{REMARK}) *({fields})(?=\n)").search(
-            layout.text, layout.start
+            "".join(layout.blocks), layout.start
         )
         if short:
             raise ValueError(

@@ -4,7 +4,6 @@ import io
 import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,9 @@ from joblib import cpu_count
 from skline._input.lines import Layout
 from skline._input.spellings import BLANK, MISSING, OTHER, is_number
 
-_PIECE = 1 << 21  # characters, which stay in the cache
 _GAPS = {form for m in MISSING for form in (m, m.upper(), m.title(), "NaN", "NaT")}
 _PLAIN = r"-?(0|[1-9][0-9]*)([{}][0-9]+)?([eE][-+]?[0-9]+)?"
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
-_DAY = pd.Timedelta(days=1)
 _FIRST_CELLS = {"if": "1", "M": "2000-01-01", "": "x"}  # by kind of NumPy type
 _REMARKED = np.isin(range(256), list(b'#%` \t,;|+:-"'))  # how a comment may start
 
@@ -87,17 +84,17 @@ class Parser:
             low_memory=False,
         )
         times = [i for i in kinds if kinds[i] == "M"]
+        began = pd.Timestamp.now().floor("s")
         frame = read(io.BytesIO(data), parse_dates=times, date_format="ISO8601")
         types = frame.dtypes.tolist()
         wrong = {
             i for i in kinds if types[i].kind not in kinds[i] or hasattr(types[i], "tz")
         }
-        now = pd.Timestamp.now()  # which is how pandas reads "now" and "today"
-        wrong |= {
-            i
-            for i in {*times} - wrong
-            if frame[i].between(now - _DAY, now + _DAY).any()
-        }
+        reading = (
+            began,
+            pd.Timestamp.now(),
+        )  # which is how pandas reads "now" and "today"
+        wrong |= {i for i in {*times} - wrong if frame[i].between(*reading).any()}
         if len(places) and (numbers := [*kinds.keys() - wrong - {*times}]):
             # A column holds such a field if altering them all alters it.
             (chars := chars.copy())[places] = ord("1")
@@ -114,21 +111,16 @@ class Parser:
 
         Each is integers, floats, times, or else text without its padding.
         """
-        content, start = self.layout.text, self.layout.start
-        cuts = {
-            content.index("\n", i) + 1 for i in range(start, len(content), _PIECE)[1:]
-        }
-        spans = pairwise(sorted({start, *cuts, len(content)}))
+        (first, *rest), start = self.layout.blocks, self.layout.start
+        pieces = [first[start:], *rest]
         try:
             with ThreadPoolExecutor(cpu_count()) as pool:
-                frames = [
-                    *pool.map(lambda s: self._parse(content[slice(*s)], text), spans)
-                ]
+                frames = list(pool.map(partial(self._parse, text=text), pieces))
         except pd.errors.ParserError:  # perhaps from a cut within quotes
             try:
-                frames = [self._parse(content[start:], text)]
+                frames = [self._parse("".join(pieces), text)]
             except pd.errors.ParserError as error:
-                above = content.count("\n", 0, start) - 1
+                above = first.count("\n", 0, start) - 1
                 why = str(error).split("error: ")[-1].strip()
                 why = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + above), why)
                 raise ValueError(

@@ -144,15 +144,15 @@ def read_edges(
 
     content: Any = load(path, encoding, sheet)
     parser, entries = None, None
-    if written := isinstance(content, str):
+    if written := isinstance(content, list):
         content = formats.skip_lines(content, skiprows or 0, skipfooter or 0)
-        if formats.is_bipartite(content):
+        if formats.is_bipartite(content[0]):
             _warn(
                 "The file is bipartite: the same number in its two columns means two "
                 "different vertices. Pass bipartite=True to the estimator."
             )
         content, entries = formats.as_table(content)
-    if isinstance(content, str):
+    if isinstance(content, list):
         layout = find_layout(content, sep, header, (source, target))
         parser = Parser(layout, decimal, gaps)
         names: list = layout.names or [*range(len(layout.columns))]

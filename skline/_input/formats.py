@@ -19,11 +19,14 @@ _FLOATS = {"nan": "None", "inf": "1e999", "-inf": "-1e999"}
 _NETWORKX = re.compile(r"(?:#.*\n|\n)*[^{\n]+([ ,;|\t])\{('.*)?\}\n(?:.*\}\n|#|\n)")
 
 
-def skip_lines(text: str, above: int, below: int) -> str:
+def skip_lines(blocks: list[str], above: int, below: int) -> list[str]:
     """Leave out lines at both ends of a text; the others keep their numbers."""
+    if not (above or below):
+        return blocks
+    text = "".join(blocks)
     if below:
         text = "".join(text.rstrip().rsplit("\n", below)[:-below]) + "\n"
-    return "\n" * above + "".join(text.split("\n", above)[above:]) if above else text
+    return ["\n" * above + "".join(text.split("\n", above)[above:])]
 
 
 def is_bipartite(text: str) -> bool:
@@ -34,16 +37,16 @@ def is_bipartite(text: str) -> bool:
     )
 
 
-def as_table(text: str) -> tuple[str | pd.DataFrame, int | None]:
+def as_table(blocks: list[str]) -> tuple[list[str] | pd.DataFrame, int | None]:
     """Return lines of fields or a table, and the number of entries if announced."""
-    if not (market := _MARKET.match(text)):
-        dicts = _NETWORKX.match(text)
-        return _read_dicts(text, dicts[1]) if dicts else text, None
+    if not (market := _MARKET.match(blocks[0])):
+        dicts = _NETWORKX.match(blocks[0])
+        return _read_dicts("".join(blocks), dicts[1]) if dicts else blocks, None
     if market["form"].lower() == "array":
-        return _read_dense_market(text, market), None
+        return _read_dense_market("".join(blocks), market), None
     # The entries are KONECT's kind of list; SciPy would mirror and renumber them.
-    above = "% asym" + "\n" * market[0].count("\n")
-    return above + text[market.end() :], int(market["size"] or 0)
+    first = "% asym" + "\n" * market[0].count("\n") + blocks[0][market.end() :]
+    return [first, *blocks[1:]], int(market["size"] or 0)
 
 
 def check_entries(announced: int | None, found: int) -> None:

@@ -55,10 +55,10 @@ def split_rows(text: str, sep: str, start: int = 0) -> Iterator[Row]:
 class Layout:
     """What must be known of a file before pandas can read it."""
 
-    text: str
+    blocks: list[str]  # of whole lines
     sep: str
     names: list[str] | None
-    start: int  # the offset in the text below any title and header
+    start: int  # the offset in the first, below any title and header
     columns: list[list[str]]  # the cells of the first edges
 
     @cached_property
@@ -87,7 +87,7 @@ class Layout:
             return False
         if not all(is_number(cells[i]) or cells[i].lower() in MISSING for i in numeric):
             return False
-        commented = self.sep == " " or self.text.startswith(("#", "%"))
+        commented = self.sep == " " or self.blocks[0].startswith(("#", "%"))
         return not commented or not known.isdisjoint(cells)
 
     def without_comments(self, piece: str) -> str:
@@ -108,6 +108,6 @@ class Layout:
 
     def locate(self, row: int) -> str:
         """Name the line that holds a row of the table."""
-        rows = split_rows(self.text, self.sep, self.start)
+        rows = split_rows("".join(self.blocks), self.sep, self.start)
         lines = (r.line for r in rows if not r.remark or self.is_edge(r.cells))
         return f"line {next(islice(lines, row, None), 'the last')}"
