@@ -6,7 +6,9 @@ from skline import datasets, metrics, model_selection, planted, theory
 from skline._checks import SklineWarning
 from skline._estimators._bipartite import DiagonalDeletionSVD, SBMReduction
 from skline._estimators._block_model import EdgeBlockModel
+from skline._estimators._encoder import EdgeEncoder
 from skline._estimators._line_graph import LineGraphEmbedding
+from skline._estimators._link_predictor import LinkPredictor
 from skline._estimators._mase import EdgeCovariateMASE
 from skline._estimators._projected import ProjectedLineGraphEmbedding
 from skline._input.files import read_edges
@@ -20,7 +22,9 @@ __all__ = [
     "DiagonalDeletionSVD",
     "EdgeBlockModel",
     "EdgeCovariateMASE",
+    "EdgeEncoder",
     "LineGraphEmbedding",
+    "LinkPredictor",
     "ProjectedLineGraphEmbedding",
     "SBMReduction",
     "SklineWarning",

@@ -17,6 +17,7 @@ Pairs = tuple[np.ndarray, np.ndarray]
 _DENSE = 200  # up to this size, LAPACK beats Lanczos
 _PATIENCE = 20  # restarts of Lanczos before a factorisation is considered
 _BULK = 3.5  # standard deviations, by which the bulk of a hollow Gram matrix has ended
+_LOST = 1e-6  # of the largest square, below which single precision holds no direction
 
 
 def leading_eigenpairs(
@@ -300,3 +301,24 @@ def piecewise_leading_vector(
         mixture /= np.abs(mixture).max(axis=1, keepdims=True) + np.finfo(float).tiny
     found = sum(spread(mixture[:, i]) * b for i, b in enumerate(basis))
     return np.asarray(found), excess, deviation
+
+
+def rough_eigenpairs(
+    product: Product, n: int, k: int, steps: int, rng: np.random.Generator
+) -> Pairs:
+    """Estimate the k eigenpairs of largest size, by subspace iteration.
+
+    It takes a fixed number of products in single precision, whatever the gaps. Where
+    the operator's rank is below k, the last vectors are zero.
+    """
+    image = rng.standard_normal((n, k), np.float32)
+    for _ in range(steps):
+        values, axes = np.linalg.eigh((image.T @ image).astype(float))
+        kept = values > _LOST * values[-1]
+        basis = image @ (axes * kept / np.sqrt(np.where(kept, values, 1))).astype(
+            np.float32
+        )
+        image = product(basis)
+    values, axes = np.linalg.eigh((basis.T @ image).astype(float))
+    order = np.argsort(-np.abs(values), kind="stable")
+    return values[order], basis @ axes[:, order].astype(np.float32)

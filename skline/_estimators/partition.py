@@ -82,7 +82,7 @@ def find_partition(
     else:
         graph = merge_pairs(rows)
         adjacency = graph.matrix()[:: graph.sides, graph.sides - 1 :: graph.sides]
-        found = np.asarray(_seeded(partition, rng).fit_predict(adjacency))
+        found = np.asarray(seeded(partition, rng).fit_predict(adjacency))
         if found.shape != (graph.n,) or pd.isna(found).any():
             raise ValueError(
                 f"partition.fit_predict must return a label for each of the {graph.n} "
@@ -105,7 +105,7 @@ def _by_side_alone(members: np.ndarray, side: np.ndarray) -> np.ndarray:
     return np.stack(means, axis=1)[:, side]
 
 
-def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
+def seeded(estimator: Any, rng: np.random.Generator) -> Any:
     """Copy an estimator, and seed those of its steps that have no seed."""
     estimator = copy.deepcopy(estimator)  # graspologic's clusterers cannot be cloned
     if isinstance(estimator, BaseEstimator):
