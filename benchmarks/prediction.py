@@ -1,6 +1,6 @@
 """Measure `EdgeEncoder` and `LinkPredictor` beside their rivals.
 
-Usage: python benchmarks/prediction.py FOLDER [labels] [leak] [links] [speed] [--seeds N ...]
+Usage: python benchmarks/prediction.py FOLDER [labels] [leak] [links] [speed]
 
 FOLDER has a folder for each data set, with its edges in `edges.csv.gz`.
 """
@@ -109,7 +109,7 @@ def heuristics(A):
 
 
 def hidden_edges(edges, seed):
-    """Return the AUCs and the precisions at 10, skline's first, and AUCs on all pairs."""
+    """Return the AUCs, those with unseen ends, and the precisions; skline's first."""
     rng = np.random.default_rng(seed)
     codes, ids = pd.factorize(pd.concat([edges["source"], edges["target"]]))
     pairs = np.unique(np.sort(codes.reshape(2, -1).T), axis=0)

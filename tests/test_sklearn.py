@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from sklearn.utils.fixes import parse_version
@@ -29,6 +30,7 @@ TRANSFORMERS = [
     skline.EdgeCovariateMASE(),
     skline.DiagonalDeletionSVD(1),
 ]
+SUPERVISED = [skline.EdgeEncoder(cv=2), skline.LinkPredictor(GaussianNB())]
 CLUSTERERS = [skline.EdgeBlockModel(), skline.SBMReduction()]
 EDGES, TRUTH, _ = make_edge_sbm([15] * 3, (0.7, 0.1), centers=2, random_state=0)
 
@@ -53,6 +55,9 @@ def expected_failures(model):
         failures["check_positive_only_tag_during_fit"] = (
             "It subtracts the mean from the ids, and a fraction is not an id."
         )
+    if isinstance(model, skline.EdgeEncoder):
+        for name in ("general", "data_not_an_array"):
+            failures[f"check_transformer_{name}"] = "fit_transform is cross-fitted."
     if not hasattr(model, "transform"):
         failures["check_clustering"] = (
             "It needs points in space, and these are not edges."
@@ -61,13 +66,13 @@ def expected_failures(model):
 
 
 @estimator_checks.parametrize_with_checks(
-    TRANSFORMERS + CLUSTERERS, expected_failed_checks=expected_failures
+    TRANSFORMERS + CLUSTERERS + SUPERVISED, expected_failed_checks=expected_failures
 )
 def test_common_checks(estimator, check):
     check(estimator)
 
 
-@each(TRANSFORMERS)
+@each(TRANSFORMERS + SUPERVISED[:1])
 @pytest.mark.filterwarnings("ignore:X .* feature names")
 @pytest.mark.parametrize(
     "check",
@@ -88,7 +93,7 @@ def test_checks_of_output(model, check):
     getattr(estimator_checks, check)(type(model).__name__, model)
 
 
-@each(TRANSFORMERS + CLUSTERERS)
+@each(TRANSFORMERS + CLUSTERERS + SUPERVISED)
 def test_column_names_are_enforced(model):
     estimator_checks.check_dataframe_column_names_consistency(
         type(model).__name__, model
@@ -131,7 +136,7 @@ def test_transform_needs_a_fit(model):
         clone(model).transform(EDGES)
 
 
-@each(TRANSFORMERS + CLUSTERERS)
+@each(TRANSFORMERS + CLUSTERERS + SUPERVISED)
 def test_verbose_shows_a_bar_and_the_default_is_silent(model, capsys):
     seeded(model).fit(EDGES)
     assert not any(capsys.readouterr())

@@ -127,7 +127,8 @@ class EdgeEncoder(TransformerMixin, NeighbourEstimator):
     >>> edges, pairs, _ = make_edge_sbm(random_state=0)
     >>> edges = edges.assign(y=pairs == 1).sample(frac=1, random_state=0)
     >>> y = edges.pop("y")
-    >>> model = make_pipeline(EdgeEncoder(random_state=0), LogisticRegression(max_iter=500))
+    >>> learner = LogisticRegression(max_iter=500)
+    >>> model = make_pipeline(EdgeEncoder(random_state=0), learner)
     >>> model.fit(edges[500:], y[500:]).score(edges[:500], y[:500]) > 0.95
     True
     """

@@ -122,8 +122,8 @@ class LinkPredictor(NeighbourEstimator):
             hasattr(learner, m) for m in ("predict_proba", "decision_function")
         ):
             raise ValueError(
-                "estimator must be a classifier with predict_proba or decision_function; "
-                f"got {learner!r:.80}."
+                "estimator must be a classifier with predict_proba or "
+                f"decision_function; got {learner!r:.80}."
             )
         with self._working() as tick:
             (rows, edges, kind, side), rng = (
@@ -230,7 +230,7 @@ class LinkPredictor(NeighbourEstimator):
         Returns
         -------
         score : float
-            The chance that an edge outscores a pair that is neither in X nor in the fit.
+            The chance that an edge outscores a pair that neither X nor the fit has.
             It is 0.5 if there is no such pair.
         """
         pairs, graph = self._pairs(X), self._links.structure
@@ -284,8 +284,8 @@ class LinkPredictor(NeighbourEstimator):
             asked = pd.Index(asked, dtype=object, tupleize_cols=False).unique()
             if ((u := known.get_indexer(asked)) < 0).any():
                 raise ValueError(
-                    f"vertices holds {asked[u < 0][0]!r}, which fit did not see. Its ids "
-                    f"start {known[:3].tolist()}."
+                    f"vertices holds {asked[u < 0][0]!r}, which fit did not see. Its "
+                    f"ids start {known[:3].tolist()}."
                 )
         best = [(u[:0], u[:0], np.empty(0))]
         for start in range(0, len(u), _QUERIES):

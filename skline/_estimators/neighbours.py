@@ -20,7 +20,7 @@ def oriented(rows: CodedRows, side: np.ndarray) -> CodedRows:
 
 
 class NeighbourEstimator(GraphEstimator):
-    """An estimator that keeps the training edges, to describe a pair by those near it."""
+    """An estimator that keeps its edges, to describe a pair by those near it."""
 
     def _refuse_dask(self, X: Any) -> None:
         if is_dask(X):

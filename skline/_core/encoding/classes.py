@@ -1,6 +1,7 @@
 """What the classes of the neighbouring edges say about an edge's own."""
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from skline._core.eigen import rough_eigenpairs
@@ -8,9 +9,9 @@ from skline._core.encoding.arcs import Arcs, Columns, dots, owners, thinned
 
 MOST_COLUMNS = 80  # in each set with a column a class; more classes share them
 _SHRINK = 1.0  # edges with the overall shares that each vertex is taken to have
-_RANK, _STEPS = 32, 3  # of the vertices' profiles
+_RANK, _STEPS = 24, 4  # of each of a vertex's two profiles
 _NEIGHBOURS = 128  # of an end, that are compared with the other end
-_SHARPNESS = 12.0  # the fall in log weight from like profiles to unrelated ones
+_SHARPNESS = 10.0  # the fall in log weight from like profiles to unrelated ones
 _LISTED = 3  # the likeliest classes that are given by number
 
 
@@ -25,17 +26,16 @@ class Classes:
         sides = numbered, numbered.T.tocsr()
         self.counts = [self._sum(edges, np.ones(m, np.float32)) for edges in sides]
         self.edges = [thinned(edges, _NEIGHBOURS)[0] for edges in sides]
-        roots = sp.hstack(self.counts, format="csr").sqrt()
-        roots = sp.diags_array((roots.power(2).sum(axis=1) + _SHRINK) ** -0.5) @ roots
-        width = roots.shape[1]
-        _, axes = rough_eigenpairs(
-            lambda x: roots.T @ (roots @ x), width, min(_RANK, width), _STEPS, rng
-        )
-        lengths = np.linalg.norm(profiles := roots @ axes, axis=1, keepdims=True)
-        self.profiles = (profiles / np.where(lengths > 0, lengths, 1)).astype(
-            np.float32
-        )
-
+        # Two vertices are alike if they have the same classes, and to the same ends.
+        entries, ties = self.labels.tocoo(), []
+        for own, other in ((arcs.u, arcs.v), (arcs.v, arcs.u)):
+            keys = other[entries.row].astype(np.int64) * len(totals) + entries.col
+            places = own[entries.row], pd.factorize(keys)[0]
+            ties.append(sp.csr_array((entries.data, places), (arcs.n, len(keys) + 1)))
+        views = [
+            _profiles(sp.hstack(x, format="csr"), rng) for x in (self.counts, ties)
+        ]
+        self.profiles = np.hstack(views) / np.float32(np.sqrt(len(views)))
         self.width = len(totals) + _RANK * min(
             _NEIGHBOURS, m // arcs.n + 1
         )  # a row's cells
@@ -89,6 +89,17 @@ class Classes:
                 )
                 shares[rows, best] = 0
         return found
+
+
+def _profiles(counts: sp.csr_array, rng: np.random.Generator) -> np.ndarray:
+    """Return a unit vector for each row, near those of rows with like shares."""
+    roots, n = counts.sqrt(), counts.shape[0]
+    roots = sp.diags_array((counts.sum(axis=1) + _SHRINK) ** -0.5) @ roots
+    values, axes = rough_eigenpairs(
+        lambda x: roots @ (roots.T @ x), n, min(_RANK, n), _STEPS, rng
+    )
+    lengths = np.linalg.norm(axes := axes * np.abs(values), axis=1, keepdims=True)
+    return (axes / np.where(lengths > 0, lengths, 1)).astype(np.float32)
 
 
 def _shares(x: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ class Links:
             distinct, places = np.unique(end, return_inverse=True)
             one.append(self.walk[end])
             two.append((self.walk[distinct] @ self.walk)[places])
-        three = sum(two[i].multiply(one[1 - i]).sum(axis=1) for i in (0, 1))
+        three = (two[0].multiply(one[1]) + two[1].multiply(one[0])).sum(axis=1)
         four, scale = (
             two[0].multiply(two[1]).sum(axis=1),
             graph.scale[u] * graph.scale[v],
@@ -89,7 +89,7 @@ class Links:
         return np.array(found, float).T
 
     def describe(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """Return a row of features for each of some pairs, with -1 for an unseen end."""
+        """Return a row of features for each pair, with -1 for an unseen end."""
         batches = (slice(i, i + self.step) for i in range(0, len(u), self.step))
         return np.vstack([self._describe(u[at], v[at]) for at in batches])
 

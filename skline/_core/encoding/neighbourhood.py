@@ -43,7 +43,7 @@ class Neighbourhood:
     def __init__(self, arcs: Arcs, plan: Plan) -> None:
         rng, (numbers, classes) = np.random.default_rng(plan.seed), arcs.labels
         self.structure = Structure(arcs, plan, rng)
-        self.numbers = None if numbers is None else Numbers(self.structure, rng)
+        self.numbers = None if numbers is None else Numbers(self.structure, plan, rng)
         self.classes = None if classes is None else Classes(arcs, rng)
         longest = min(plan.neighbours, int(self.structure.size.max()))
         width = 0 if self.classes is None else self.classes.width

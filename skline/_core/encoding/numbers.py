@@ -1,24 +1,40 @@
 """What a number on the neighbouring edges says about an edge's own."""
 
+from typing import Any
+
 import numpy as np
 
 from skline._core.eigen import rough_eigenpairs
 from skline._core.encoding.arcs import Columns, dots
-from skline._core.encoding.structure import Structure, Triangles
+from skline._core.encoding.structure import Plan, Structure, Triangles
 
-_SHRINK = 3.0  # edges at the mean that each vertex is taken to have
+_SHRINK = 5.0  # edges at the mean that each vertex is taken to have
 _SWEEPS = 6  # in which the two ends' effects are fitted in turn
-_RANKS = 4, 16  # of the two reconstructions of the residuals
-_STEPS = 3  # of their subspace iteration
+_RANK = 8  # of the factors, unless the plan allows fewer eigenvectors than twice that
+_STEPS = 2  # of the plan's, that a round of least squares is worth
+_RIDGE = 12.0  # on the factors, in units of the label's variance
+
+
+def _regress(pattern: Any, values: Any, factors: np.ndarray) -> np.ndarray:
+    """Fit each row's entries by ridge regression on the factors of their columns."""
+    rank = factors.shape[1]
+    i, j = np.triu_indices(rank)
+    gram = np.empty((len(factors), rank, rank), np.float32)
+    gram[:, i, j] = gram[:, j, i] = pattern @ (factors[:, i] * factors[:, j])
+    gram += _RIDGE * np.eye(rank, dtype=np.float32)
+    return np.linalg.solve(gram, (values @ factors)[..., None])[..., 0]
 
 
 class Numbers:
     """Each end's effect on the label, and low-rank accounts of the rest."""
 
-    def __init__(self, structure: Structure, rng: np.random.Generator) -> None:
+    def __init__(
+        self, structure: Structure, plan: Plan, rng: np.random.Generator
+    ) -> None:
         self.structure, arcs = structure, structure.arcs
         y, ones = arcs.labels.numbers, np.ones(arcs.n, np.float32)
-        self.mean, self.unit = (y.mean(), y.std() or 1) if len(y) else (0.0, 1)
+        self.mean = float(y.mean()) if len(y) else 0.0
+        self.unit = float(y.std() or 1) if len(y) else 1.0
         self.labels = np.r_[0, (y - self.mean) / self.unit].astype(np.float32)
         pattern, labels = arcs.matrix(), arcs.matrix(self.labels[1:])
         counts = np.diff(pattern.indptr)
@@ -29,6 +45,7 @@ class Numbers:
             a = (sums[0] - pattern @ b) / out
         self.effects, self.scales = (a, b), (out**-0.5, into**-0.5)
         rest = self.labels[1:] - a.repeat(counts) - b[arcs.v]
+        residuals = arcs.matrix(rest)
         squares, usual = arcs.matrix(rest**2), _SHRINK * (rest @ rest) / max(len(y), 1)
         self.spreads = (squares @ ones + usual) / out, (squares.T @ ones + usual) / into
         rest = arcs.matrix(
@@ -36,11 +53,15 @@ class Numbers:
         )
         vectors = structure.vectors * (structure.values**2).astype(np.float32)
         self.towards = rest @ vectors, rest.T @ vectors
-        rank = min(_RANKS[-1], vectors.shape[1])
-        _, self.right = rough_eigenpairs(
-            lambda x: rest.T @ (rest @ x), arcs.n, rank, _STEPS, rng
+        # Alternating least squares, from near the residuals' singular vectors.
+        rank = min(_RANK, max(plan.rank // 2, 1))
+        start = rough_eigenpairs(lambda x: rest.T @ (rest @ x), arcs.n, rank, 2, rng)[1]
+        self.right = (
+            start * self.scales[1][:, None] * np.float32(np.sqrt(len(y) / rank) / 2)
         )
-        self.left = rest @ self.right
+        for _ in range(plan.steps // _STEPS):
+            self.left = _regress(pattern, residuals, self.right)
+            self.right = _regress(pattern.T, residuals.T, self.left)
 
     def describe(
         self, u: np.ndarray, v: np.ndarray, triangles: Triangles | None
@@ -56,9 +77,10 @@ class Numbers:
             found[f"{end}_with_similar"] = scale * dots(
                 self.towards[side].take(own, axis=0), likeness
             )
-        terms = self.left.take(u, axis=0) * self.right.take(v, axis=0)
-        for rank in _RANKS:
-            found[f"low_rank_{rank}"] = terms[:, :rank].sum(axis=1)
+        found["interaction"] = dots(
+            self.left.take(u, axis=0), self.right.take(v, axis=0)
+        )
+        found["expected"] += self.unit * found["interaction"]
         if directed := structure.kind == "directed":
             found["{u}_effect_as_target"], found["{v}_effect_as_source"] = b[u], a[v]
             found["reverse_label"] = self.labels[structure.reverse(u, v)]

@@ -7,11 +7,17 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skline._core.encoding.arcs import Arcs, Labels
-from skline._edges.hashing import uniform
 from skline._edges.rows import CodedRows
 
 _UNMATCHED = 0.01  # of the labels of repeated pairs; with fewer, the rows are copies
-_WITHHELD = 0.2  # of the pairs, which show a learner what a new pair looks like
+_TURNS = 8  # in which the rows of a pair arrive, so that the cost is linear in them
+
+
+def _picks(places: np.ndarray, width: int, values: np.ndarray) -> sp.csr_array:
+    """Return the matrix with a value, unless that is 0, at one place in each row."""
+    some = values != 0
+    parts = values[some].astype(float), places[some], np.r_[0, some.cumsum()]
+    return sp.csr_array(parts, (len(places), width))
 
 
 class Past(NamedTuple):
@@ -27,12 +33,7 @@ class Past(NamedTuple):
     @classmethod
     def among(cls, arcs: Arcs, found: np.ndarray) -> "Past":
         """Return the past of rows whose arcs have these numbers, from 1, or 0."""
-        parts = (
-            np.ones(np.count_nonzero(found)),
-            found[found > 0] - 1,
-            np.r_[0, (found > 0).cumsum()],
-        )
-        picks = sp.csr_array(parts, (len(found), len(arcs)))
+        picks = _picks(found - 1, len(arcs), found > 0)
         return cls(picks @ arcs.strength, arcs.labels.mixed(picks))
 
 
@@ -66,31 +67,27 @@ class Repeats:
         return self.unmatched[among].sum() > _UNMATCHED * self.first[among].sum()
 
     def cross_fit(self, folds: np.ndarray, count: int, seed: int) -> Past:
-        """Give each row the past that is outside its own share of its pair's rows.
+        """Give each row the past that comes before it in a random order of its pair's.
 
+        If each saw all the others, a learner could recognise the pair and subtract.
         Whether the rows of a fold's pairs are copies is judged from the other folds.
         """
         folds, size = folds[self.at], len(self.at)
         shown = np.array([self.are_distinct(folds != k) for k in range(count)])[folds]
-        shown &= uniform(self.keys, seed + 1) > _WITHHELD
-        turn = pd.Series(self.pairs).groupby(self.pairs).cumcount().to_numpy() % count
-        # Sums over (pair, turn), then over a pair's other turns: never a difference, in
-        # whose rounding a row's own label would show.
-        cells, cell_keys = pd.factorize(self.pairs * count + turn)
-        to_cells = sp.csr_array(
-            (self.weights, (cells, np.arange(size))), (len(cell_keys), size)
+        draws = pd.Series(np.random.default_rng(seed).random(size))
+        ranks = draws.groupby(self.pairs).rank(method="first").to_numpy(np.int64) - 1
+        turns = (
+            ranks * _TURNS // np.maximum(np.bincount(self.pairs), _TURNS)[self.pairs]
         )
-        of_pair = sp.csr_array(
-            (np.ones(len(cell_keys)), (np.arange(len(cell_keys)), cell_keys // count)),
-            (len(cell_keys), size + 1),
+        keys, cells = np.unique(self.pairs * _TURNS + turns, return_inverse=True)
+        members = _picks(keys // _TURNS, size, np.ones(len(keys), bool))
+        earlier = sp.tril(members @ members.T, -1, "csr")
+        weights = earlier @ _picks(cells, len(keys), self.weights).T.tocsr()
+        strength = weights.sum(axis=1)
+        means = self.labels.mixed(
+            sp.diags_array(1 / np.where(strength, strength, 1)) @ weights
         )
-        others = of_pair @ of_pair.T - sp.eye_array(len(cell_keys), format="csr")
-        strength = others @ (to_cells @ np.ones(size))
-        means = self.labels.mixed(to_cells).mixed(
-            sp.diags_array(1 / np.where(strength > 0, strength, 1)) @ others
-        )
-        picks = sp.csr_array(
-            (np.ones(shown.sum()), (self.at[shown], cells[shown])),
-            (self.size, len(cell_keys)),
-        )
+        places, flags = np.zeros(self.size, np.intp), np.zeros(self.size, bool)
+        places[self.at], flags[self.at] = cells, shown
+        picks = _picks(places, len(keys), flags)
         return Past(picks @ strength, means.mixed(picks))
