@@ -32,7 +32,7 @@ class EdgeKFold(BaseCrossValidator):
         The number of folds, at least 2.
     source, target : str or int, default=None
         The columns of the two ends, by name or position. By default they are the
-        columns of those names in any letter case, and otherwise the first two.
+        columns of those names, or else the pair that the names and values point to.
     bipartite : bool, default=False
         Whether the two columns have separate ids, as users and items do.
     random_state : int, RandomState or Generator, default=None

@@ -11,6 +11,7 @@ from skline._edges.graph import run_starts, sort_keys
 from skline._edges.hashing import uniform
 from skline._edges.rows import CodedRows
 
+_BAND = 16  # bits of a column's number within its band
 Columns = dict[str, np.ndarray]
 
 
@@ -63,8 +64,10 @@ class Arcs:
         return len(self.u)
 
     def __getitem__(self, keep: np.ndarray) -> "Arcs":
-        ends = self.u[keep], self.v[keep]
-        return Arcs(self.n, *ends, self.strength[keep], self.labels.take(keep))
+        at = np.flatnonzero(keep)
+        return Arcs(
+            self.n, self.u[at], self.v[at], self.strength[at], self.labels.take(at)
+        )
 
     @cached_property
     def _pointers(self) -> np.ndarray:
@@ -87,6 +90,27 @@ class Arcs:
         return (places + 1) * (self._keys[places] == keys)
 
 
+class Tiles:
+    """A matrix's entries by bands of columns, for products with several vectors.
+
+    The vectors' rows for one band stay in the cache. At half a million vertices that
+    is three times as fast as going row by row.
+    """
+
+    def __init__(self, matrix: sp.csr_array) -> None:
+        self.shape = matrix.shape
+        self.order = np.argsort(
+            (matrix.indices >> _BAND).astype(np.uint16), kind="stable"
+        )
+        rows = np.arange(self.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr))
+        self.places = rows.take(self.order), matrix.indices.take(self.order)
+
+    def holding(self, values: Any = None) -> sp.coo_array:
+        """Return the matrix with values, by default 1, in the order of its rows."""
+        data = np.ones(len(self.order), "f") if values is None else values[self.order]
+        return sp.coo_array((data, self.places), self.shape)
+
+
 def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the inner product of each row of one array with that of another."""
     return np.einsum("ij,ij->i", first, second)
@@ -104,8 +128,9 @@ def refilled(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
 
 def kept(matrix: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
     """Return a matrix with some of the entries."""
-    pointers = np.r_[0, keep.cumsum()][matrix.indptr].astype(matrix.indices.dtype)
-    parts = matrix.data[keep], matrix.indices[keep], pointers
+    at = np.flatnonzero(keep)
+    pointers = np.searchsorted(at, matrix.indptr).astype(matrix.indices.dtype)
+    parts = matrix.data.take(at), matrix.indices.take(at), pointers
     return sp.csr_array(parts, matrix.shape)
 
 

@@ -83,4 +83,4 @@ class Neighbourhood:
         for start in range(0, len(rows), self.step):
             at = rows[start : start + self.step]
             found = self.describe(u[at], v[at], past.take(at))
-            out[at, : len(found)] = np.array([*found.values()], float).T
+            out[at, : len(found)] = np.array([*found.values()], float).T.copy()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skline._core.eigen import rough_eigenpairs
-from skline._core.encoding.arcs import Columns, dots
+from skline._core.encoding.arcs import Columns, Tiles, dots
 from skline._core.encoding.structure import Plan, Structure, Triangles
 
 _SHRINK = 5.0  # edges at the mean that each vertex is taken to have
@@ -45,23 +45,25 @@ class Numbers:
             a = (sums[0] - pattern @ b) / out
         self.effects, self.scales = (a, b), (out**-0.5, into**-0.5)
         rest = self.labels[1:] - a.repeat(counts) - b[arcs.v]
-        residuals = arcs.matrix(rest)
         squares, usual = arcs.matrix(rest**2), _SHRINK * (rest @ rest) / max(len(y), 1)
         self.spreads = (squares @ ones + usual) / out, (squares.T @ ones + usual) / into
-        rest = arcs.matrix(
+        tiles = Tiles(pattern)
+        pattern, residuals = tiles.holding(), tiles.holding(rest)
+        rest = tiles.holding(
             rest * self.scales[0].repeat(counts) * self.scales[1][arcs.v]
         )
-        vectors = structure.vectors * (structure.values**2).astype(np.float32)
-        self.towards = rest @ vectors, rest.T @ vectors
-        # Alternating least squares, from near the residuals' singular vectors.
+        back, vectors = rest.T, structure.vectors * (structure.values**2).astype("f")
+        self.towards = rest @ vectors, back @ vectors
+        # Alternating least squares, from near the residuals' singular vectors, at about
+        # the size of factors that would explain the residuals.
         rank = min(_RANK, max(plan.rank // 2, 1))
-        start = rough_eigenpairs(lambda x: rest.T @ (rest @ x), arcs.n, rank, 2, rng)[1]
-        self.right = (
-            start * self.scales[1][:, None] * np.float32(np.sqrt(len(y) / rank) / 2)
-        )
+        start = rough_eigenpairs(lambda x: back @ (rest @ x), arcs.n, rank, 2, rng)[1]
+        self.right = start * self.scales[1][:, None] * (len(y) / rank / 4) ** 0.5
+        del rest, back
+        backward = pattern.T, residuals.T
         for _ in range(plan.steps // _STEPS):
             self.left = _regress(pattern, residuals, self.right)
-            self.right = _regress(pattern.T, residuals.T, self.left)
+            self.right = _regress(*backward, self.left)
 
     def describe(
         self, u: np.ndarray, v: np.ndarray, triangles: Triangles | None

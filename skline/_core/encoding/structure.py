@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skline._core.eigen import rough_eigenpairs
-from skline._core.encoding.arcs import Arcs, Columns, owners, refilled, thinned
+from skline._core.encoding.arcs import Arcs, Columns, Tiles, owners, refilled, thinned
 
 _NEIGHBOURS = 64  # that a vertex keeps at least
 _RANKS = 8, 128  # the least and the most eigenvectors
@@ -61,7 +61,7 @@ class Structure:
             both = both + refilled(both, both.data << 32).T
         self.size = np.diff(both.indptr)
         self.scale = scale = ((self.size + 1) ** -0.5).astype(np.float32)
-        walk = refilled(both, scale.repeat(self.size) * scale[both.indices])
+        walk = Tiles(both).holding(scale.repeat(self.size) * scale[both.indices])
         self.values, self.vectors = rough_eigenpairs(
             walk.dot, arcs.n, plan.rank, plan.steps, rng
         )
