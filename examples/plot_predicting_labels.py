@@ -2,7 +2,7 @@
 Predicting labels and missing edges
 ===================================
 
-Which trades will end in a dispute, and who will trade next? In this simulated market
+Which trades end in a dispute, and which trades are missing? In this simulated market
 some traders are careless, some guilds get on badly, and newcomers keep arriving.
 """
 
@@ -33,8 +33,8 @@ dispute = risk + rng.logistic(size=len(trades)) > 3
 # %%
 # A random split, and one by time
 # -------------------------------
-# A random fifth of the rows measures how well gaps are filled. The last fifth measures a
-# forecast, which is harder, since its newcomers have few trades in the past.
+# A random fifth of the rows measures how well gaps are filled. The last fifth measures
+# a forecast, which is harder, since its newcomers have few trades in the past.
 splits = {
     "random": rng.random(len(trades)) < 0.2,
     "by time": trades["day"] > trades["day"].quantile(0.8),
@@ -58,10 +58,14 @@ plt.show()
 # ``TargetEncoder`` finds the careless traders. Only ``EdgeEncoder`` finds the feuds,
 # which depend on both ends at once.
 #
-# Who will trade next?
-# --------------------
-# The score is the AUC of the later trades against pairs that never traded.
-later = splits["by time"]
-links = LinkPredictor(random_state=0).fit(trades[~later])
-print(f"AUC {links.score(trades[later]):.2f}")
-print(links.suggest(trades["source"][~later].iloc[0], n=3))
+# Which trades are missing?
+# -------------------------
+# The score is the AUC of held-out trades against pairs that never traded. The predictor
+# learns from edges that it hides at random, so it fills gaps well. It does not know
+# that the quiet newcomers are the ones about to trade, and its forecast is near chance.
+for split, test in splits.items():
+    links = LinkPredictor(random_state=0).fit(trades[~test])
+    print(f"{split}: AUC {links.score(trades[test]):.2f}")
+
+# %%
+print(LinkPredictor(random_state=0).fit(trades).suggest([0, 399], n=3))

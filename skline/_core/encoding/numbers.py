@@ -59,7 +59,6 @@ class Numbers:
         rank = min(_RANK, max(plan.rank // 2, 1))
         start = rough_eigenpairs(lambda x: back @ (rest @ x), arcs.n, rank, 2, rng)[1]
         self.right = start * self.scales[1][:, None] * (len(y) / rank / 4) ** 0.5
-        del rest, back
         backward = pattern.T, residuals.T
         for _ in range(plan.steps // _STEPS):
             self.left = _regress(pattern, residuals, self.right)
