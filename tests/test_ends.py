@@ -75,6 +75,7 @@ CASES = [
     ("", "U item real kind", (0, 1)),
     ("", "U kind item", None),
     ("", "bike u v", None),
+    ("V1,V2,V3", "bike u v", None),
     ("", "bike seconds U V", None),
     ("", "time u v", (1, 2)),
     ("", "real u v", None),

@@ -66,17 +66,12 @@ def _profile(table: Table, i: int, rows: np.ndarray) -> _Profile:
         return _Profile("holds truth values or nothing")
     if form.unit or np.mean(np.r_[0, cells != np.floor(cells)]) > _RARE:
         return _Profile(_QUANTITY if words.is_quantity(name) else _FRACTIONS)
-    counts = (
-        len(cells) > 1
-        and cells[0] in (0, 1)
-        and len(values) == len(rows)
-        and _counts(cells)
-    )
+    unique, few = len(values) == len(rows), len(values) <= min(_MANY, len(rows) / 4)
+    counts = unique and _counts(cells) and cells[0] in (0, 1)
     doubts = {
         "could hold row numbers": counts,
-        "never repeats, so it could name the rows": len(values) == len(rows) >= _MANY,
-        "has so few values that it could name a relation": len(values)
-        <= min(_MANY, len(rows) / 4),
+        "never repeats, so it could name the rows": unique and len(rows) >= _MANY,
+        "has so few values that it could name a relation": few,
     }
     faults = {
         "could hold row numbers": counts and words.is_counter(name),
@@ -115,6 +110,7 @@ class _Evidence:
         }
         self.patterned = len(rows) >= _MANY
         named = (p for p in words.named_ends(names) if size[[*p]].all())
+        named = (p for p in named if not words.starts_series(names, p[0]))
         self.named = [p for p in named if not self._spans(p)]
         self.sound = [p for p in self.named if {*p} <= {*self.able}]
         self.plain = [p for p in words.plain_ends(names) if p in self.named]
@@ -161,28 +157,22 @@ class _Evidence:
     def rivals(self, lead: Pair, bipartite: bool) -> list[Pair]:
         """Return the pairs whose claim is as good as the leading pair's."""
         first, share, size = self.first, self.share, self.size
-        if (
-            lead in self.named
-        ):  # cities give way to stations, but not stations to cities
-            finer = (
-                p
-                for p in self.sound
-                if size[[*p]].min() * (1 - _SHARED) > size[[*lead]].min()
-            )
-            return (self.plain or [*finer]) + [
-                p for p in self.sound if {*p} == {*first}
-            ]
+        if lead in self.named:
+            # Cities give way to stations, but not stations to cities.
+            most = size[[*lead]].min() / (1 - _SHARED)
+            finer = [p for p in self.sound if size[[*p]].min() > most]
+            leftmost = [p for p in self.sound if {*p} == {*first}]
+            return (self.plain or finer) + leftmost
         # Small integers meet by chance, which counts only beside a column of the lead.
         partners = ((i, self.able[share[i, self.able].argmax()]) for i in self.able)
         near = {*lead} if not self.common[lead] else set()
-        sharing = [
-            p
-            for p in partners
-            if self._shares(
-                p,
-                (_CHANCE if {*p} & near else _MANY) if len(self.of[p[0]].cells) else 1,
-            )
-        ]
+
+        def least(pair: Pair) -> int:
+            if not len(self.of[pair[0]].cells):
+                return 1
+            return _CHANCE if {*pair} & near else _MANY
+
+        sharing = [p for p in partners if self._shares(p, least(p))]
         if lead == first and self._related(lead):
             better = [p for p in sharing if p[0] in lead and share[p] > share[lead]]
             larger = [

@@ -30,16 +30,37 @@ def lacking_ends(ends: pd.DataFrame, missing_ends: str, gaps: set) -> np.ndarray
             )
         return np.zeros(len(ends), bool)
     # NA is an id among words, but not among integers.
-    marks, cells = (
-        {*BLANK, *gaps},
-        pd.concat(ends[i] for i in ends).dropna().unique().tolist(),
-    )
+    marks = {*BLANK, *gaps}
+    cells = pd.concat(ends[i] for i in ends).dropna().unique().tolist()
     words = {cell for cell in cells if not str(cell).lstrip("-").isdigit()} - marks
     marks |= words if all(str(word).lower() in MISSING for word in words) else set()
     marks |= {cell for cell in cells if str(cell) in gaps}
     if (lacking := (absent | ends.isin(marks)).any(axis=1).to_numpy()).all():
         raise ValueError("The file holds no edges: every row lacks an end.")
     return lacking
+
+
+def check_lines(table: pd.DataFrame, layout: Layout, ends: tuple[int, int]) -> None:
+    """Stop at a stray quote, or at a short line that no header explains."""
+    sep, gap, width = layout.sep, gap_class(layout.sep), len(layout.columns)
+    field, quoted = f"[^{gap}\n]*", any('"' in block for block in layout.blocks)
+    # A cell may hold line breaks, but hardly whole rows.
+    rows = f"\n(?:{field}[{gap}]){{{width - 1}}}{field}\n"
+    for i in (i for i in table if quoted and table[i].dtype.kind == "O"):
+        strict = sep == "\t" or (i in ends and sep != " ")
+        _refuse(
+            table[i].str.contains(f"\n.*[{gap}]" if strict else rows, na=False),
+            "A quote on ",
+            " is closed only on a later line, which joins edges. Remove it.",
+        )
+    if not (layout.names or quoted) and width > 2 and table[width - 1].hasnans:
+        fields = rf"[^{gap}\n]+(?:[{gap}]{'+' * (sep == ' ')}{field}){{0,{width - 2}}}"
+        search = re.compile(rf"\n(?!{REMARK}) *({fields})(?=\n)").search
+        if short := search("".join(layout.blocks), layout.start):
+            raise ValueError(
+                f"The line {short[1]!r:.60} has fewer than {width} fields. Correct it, "
+                "or leave out closing lines with skipfooter=."
+            )
 
 
 def check_rows(
@@ -50,33 +71,8 @@ def check_rows(
     skiprows: int | None,
     skipfooter: int | None,
 ) -> None:
-    """Stop at a stray quote, a second header, a line of counts or a row of totals."""
-    names, sep, (u, v) = layout.names, layout.sep, ends
-    gap, width, quoted = (
-        gap_class(sep),
-        len(layout.columns),
-        any('"' in b for b in layout.blocks),
-    )
-    field = f"[^{gap}\n]*"
-    # A cell may hold line breaks, but hardly whole rows.
-    rows = f"\n(?:{field}[{gap}]){{{width - 1}}}{field}\n"
-    for i in (i for i in table if quoted and table[i].dtype.kind == "O"):
-        strict = sep == "\t" or (i in ends and sep != " ")
-        _refuse(
-            table[i].str.contains(f"\n.*[{gap}]" if strict else rows, na=False),
-            "A quote on ",
-            " is closed only on a later line, which joins edges. Remove it.",
-        )
-    if not (names or quoted) and width > 2 and table[width - 1].hasnans:
-        fields = rf"[^{gap}\n]+(?:[{gap}]{'+' * (sep == ' ')}{field}){{0,{width - 2}}}"
-        short = re.compile(rf"\n(?!{REMARK}) *({fields})(?=\n)").search(
-            "".join(layout.blocks), layout.start
-        )
-        if short:
-            raise ValueError(
-                f"The line {short[1]!r:.60} has fewer than {width} fields. Correct it, "
-                "or leave out closing lines with skipfooter=."
-            )
+    """Stop at a second header, a line of counts or a row of totals."""
+    names, (u, v) = layout.names, ends
     if names and table[u].dtype.kind == "O" and (again := table[u] == names[u]).any():
         _refuse(
             again & (table[v] == names[v]),

@@ -14,7 +14,7 @@ from skline._input.containers import load
 from skline._input.dialects import find_layout
 from skline._input.doubts import refuse_matrix
 from skline._input.ends import find_ends
-from skline._input.file_rows import check_rows, lacking_ends
+from skline._input.file_rows import check_lines, check_rows, lacking_ends
 from skline._input.file_table import Parser
 from skline._input.graphs import edge_table
 from skline._input.ids import read_ids
@@ -175,6 +175,7 @@ def read_edges(
     kept, locate = frame.index, layout.locate if parser else "row {}".format
     try:
         if parser:
+            check_lines(frame, layout, ends)
             check_rows(frame, layout, ends, ids, skiprows, skipfooter)
         else:
             frame[[u, v]] = frame[[u, v]].mask(frame[[u, v]].isin(BLANK))

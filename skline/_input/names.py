@@ -87,6 +87,11 @@ def named_ends(names: list) -> list[tuple[int, int]]:
     return sorted(pairs, key=min)
 
 
+def starts_series(names: list, i: int) -> bool:
+    """Recognise the first of names such as R's V1, V2 and V3, which say nothing."""
+    return flat(names[i]).removesuffix("1") + "3" in map(flat, names)
+
+
 def called(names: list, key: str) -> list[int]:
     """Find the columns of a name: as it is spelt, or else in any letter case."""
     exact = [i for i, name in enumerate(names) if name == key]

@@ -181,20 +181,15 @@ def type_text(
         if c.dtype != object or infer_dtype(c) in ("string", "empty")
     }
     texts = {}
-    for name in (
-        n
-        for n in found
-        if n not in verbatim
-        and found[n].dtype.kind == "O"
-        and found[n].dtype != "category"
-    ):
+    for name, column in found.items():
+        if name in verbatim or column.dtype.kind != "O" or column.dtype == "category":
+            continue
         # A sample spares plain text the search for its distinct values.
-        trial = Text(as_coded(found[name].iloc[spread(len(found[name]))])).survey()
+        trial = Text(as_coded(column.iloc[spread(len(column))])).survey()
         if not trial["rows"] or any(isinstance(key, Form) for key in trial):
-            texts[name] = Text(as_coded(found[name]))
-    for name, form in choose_forms(
-        {n: t.survey() for n, t in texts.items()}, *hints
-    ).items():
+            texts[name] = Text(as_coded(column))
+    surveys = {name: text.survey() for name, text in texts.items()}
+    for name, form in choose_forms(surveys, *hints).items():
         if form.kind != "category":
             values = texts[name].read(form, name)
             values = values.reindex(texts[name].column.codes).reset_index(drop=True)
