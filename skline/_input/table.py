@@ -61,10 +61,10 @@ class Table:
     n_rows: int
     read: Callable[[int, Any], Column | pd.Series]  # a position, and which rows
 
-    def cells(self, position: int, rows: Any = slice(None)) -> Column | pd.Series:
+    def cells(self, position: int, rows: Any = None) -> Column | pd.Series:
         """Return a column, which is a Series if it holds times."""
         try:
-            return self.read(position, rows)
+            return self.read(position, slice(self.n_rows) if rows is None else rows)
         except TypeError as error:
             graph = " For a graph's edges, pass skline.to_edge_list(graph)."
             raise TypeError(
