@@ -8,6 +8,13 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from skline._edges.hashing import mix
 
 
+def pair_keys(u: np.ndarray, v: np.ndarray, ordered: bool) -> np.ndarray:
+    """Give the rows of a pair one key."""
+    if not ordered:
+        u, v = np.minimum(u, v), np.maximum(u, v)
+    return u.astype(np.int64) << 32 | v
+
+
 def number_pairs(
     u: np.ndarray, v: np.ndarray, salt: int = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -15,8 +22,7 @@ def number_pairs(
 
     Return each row's pair, and the two ends of each pair.
     """
-    keys = np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v)
-    pairs, keys = pd.factorize(keys)
+    pairs, keys = pd.factorize(pair_keys(u, v, ordered=False))
     order = np.argsort(mix(keys, salt))
     rank = np.empty(len(keys), np.intp)
     rank[order] = np.arange(len(keys))

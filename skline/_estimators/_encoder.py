@@ -11,14 +11,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from skline._checks import Seed, check_count, check_memory, check_option, make_rng
 from skline._core.encoding.arcs import Arcs, Labels
 from skline._core.encoding.classes import MOST_COLUMNS
-from skline._core.encoding.neighbourhood import (
-    WORK,
-    Neighbourhood,
-    find_folds,
-    pair_keys,
-)
+from skline._core.encoding.neighbourhood import WORK, Neighbourhood, find_folds
 from skline._core.encoding.past import Past, Repeats
 from skline._core.encoding.structure import Plan
+from skline._core.folds import pair_keys
 from skline._edges.parts import Parts, count_threads
 from skline._edges.rows import BATCH, CodedRows, code_rows
 from skline._estimators.base import documented

@@ -288,9 +288,12 @@ class LinkPredictor(NeighbourEstimator):
                     f"ids start {known[:3].tolist()}."
                 )
         best = [(u[:0], u[:0], np.empty(0))]
+        busiest = self._links.busiest(self._side)
         for start in range(0, len(u), _QUERIES):
             some = u[start : start + _QUERIES]
-            at, v = self._links.candidates(some, self._side, max(n, _CANDIDATES))
+            at, v = self._links.candidates(
+                some, self._side, busiest, max(n, _CANDIDATES)
+            )
             scores = self._score(*by_side(some[at], v, self._side))
             order = np.lexsort((v, -scores, at))
             order = order[np.arange(len(at)) - np.searchsorted(at, at) < n]

@@ -47,13 +47,13 @@ def non_edges(
 def hide(arcs: Arcs, plan: Plan, rng: np.random.Generator) -> Iterator[tuple]:
     """Yield the arcs to keep and some of the edges that they lack, until enough."""
     total = 0
+    once = arcs.u < arcs.v if plan.kind == "undirected" else arcs.u != arcs.v
     for turn in range(_ROUNDS * _FOLDS):
         if not turn % _FOLDS:
             folds = find_folds(arcs, plan._replace(seed=plan.seed + turn), _FOLDS)(
                 arcs.u, arcs.v
             )
         hidden = folds == turn % _FOLDS
-        once = arcs.u < arcs.v if plan.kind == "undirected" else arcs.u != arcs.v
         at = rng.permutation(np.flatnonzero(hidden & once))[: _EXAMPLES - total]
         if len(at):
             yield ~hidden, arcs.u[at], arcs.v[at]
@@ -93,17 +93,22 @@ class Links:
         batches = (slice(i, i + self.step) for i in range(0, len(u), self.step))
         return np.vstack([self._describe(u[at], v[at]) for at in batches])
 
-    def candidates(self, u: np.ndarray, side: np.ndarray, count: int) -> Pairs:
+    def busiest(self, side: np.ndarray) -> list[np.ndarray]:
+        """Return, for each side, the vertices that it can join, the busiest first."""
+        order = np.argsort(-self.structure.size[:-1], kind="stable")
+        return [order[side[order] == s] for s in (side.max(), 0)]
+
+    def candidates(
+        self, u: np.ndarray, side: np.ndarray, busiest: list, count: int
+    ) -> Pairs:
         """Return missing pairs: up to `count` each by two steps, by three, and to hubs.
 
         Each is the position of a vertex in `u`, and the vertex at the other end.
         """
         graph = self.structure
         two = self.walk[u] @ self.walk
-        busiest = np.argsort(-graph.size[:-1], kind="stable")
         # As many more as a vertex has neighbours, since those are no candidates.
-        hubs = [busiest[side[busiest] == s] for s in (side.max(), 0)]
-        hubs = [hubs[side[i]][: count + graph.size[i] + 1] for i in u]
+        hubs = [busiest[side[i]][: count + graph.size[i] + 1] for i in u]
         ends = np.concatenate(hubs)
         parts = np.ones(len(ends)), ends, np.cumsum([0, *map(len, hubs)])
         found = sp.csr_array(two.shape)

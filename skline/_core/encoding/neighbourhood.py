@@ -9,17 +9,11 @@ from skline._core.encoding.classes import Classes
 from skline._core.encoding.numbers import Numbers
 from skline._core.encoding.past import Past
 from skline._core.encoding.structure import Plan, Structure
+from skline._core.folds import pair_keys
 from skline._edges.hashing import mix
 
 WORK = 1 << 24  # arcs times neighbours: see `Plan`
 _CELLS = 1 << 21  # of the temporary arrays of a batch of rows
-
-
-def pair_keys(u: np.ndarray, v: np.ndarray, ordered: bool) -> np.ndarray:
-    """Give the rows of a pair one key."""
-    if not ordered:
-        u, v = np.minimum(u, v), np.maximum(u, v)
-    return u.astype(np.int64) << 32 | v
 
 
 def find_folds(arcs: Arcs, plan: Plan, count: int) -> Callable:

@@ -48,8 +48,7 @@ class Repeats:
             if len(repeated)
             else np.arange(0)
         )
-        self.size, self.keys = len(keys), keys[self.at]
-        self.pairs = pd.factorize(self.keys)[0]
+        self.size, self.pairs = len(keys), pd.factorize(keys[self.at])[0]
         self.weights, self.labels = rows.weights[self.at], labels.take(self.at)
         numbers, classes = self.labels
         y = classes.indices if classes is not None else numbers
